@@ -1,0 +1,22 @@
+"""Wildfire detection for drones. `__all__` is the Python API; the rest is internal."""
+
+from emberhawk.errors import InputError
+from emberhawk.messages import Detection, Fire, Message, Sighting, Status, Summary, message_schema
+from emberhawk.offline import StillDetector, scan
+from emberhawk.settings import Settings, SettingsError, load_settings
+
+__all__ = [
+    "Detection",
+    "Fire",
+    "InputError",
+    "Message",
+    "Settings",
+    "SettingsError",
+    "Sighting",
+    "Status",
+    "StillDetector",
+    "Summary",
+    "load_settings",
+    "message_schema",
+    "scan",
+]

@@ -1,0 +1,3 @@
+from emberhawk.cli.app import main
+
+main()

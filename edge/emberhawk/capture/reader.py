@@ -1,0 +1,93 @@
+"""One thread for each camera, which keeps the newest frames and reopens what fails."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+from dataclasses import replace
+from threading import Event, Lock, Thread
+
+from emberhawk.capture.sources import Source, open_source
+from emberhawk.frames import Camera, Frame
+from emberhawk.messages import CameraStatus, Problem
+from emberhawk.settings import CameraSettings
+
+BACKLOG = 4  # rides out one look; more would only add age
+RETRY_S = 1.0
+SILENT_AFTER_S = 2.0
+RATE_OVER_FRAMES = 30
+
+
+class Inbox:
+    """Frames on their way to the pipeline. When it is full, the oldest is dropped and counted."""
+
+    def __init__(self) -> None:
+        self._lock = Lock()
+        self._frames: deque[Frame] = deque(maxlen=BACKLOG)
+        self._times: deque[float] = deque(maxlen=RATE_OVER_FRAMES)
+        self._dropped = 0
+
+    def put(self, frame: Frame) -> None:
+        with self._lock:
+            self._dropped += len(self._frames) == BACKLOG
+            self._frames.append(frame)
+            self._times.append(frame.t)
+
+    def take(self) -> list[Frame]:
+        with self._lock:
+            return [self._frames.popleft() for _ in range(len(self._frames))]
+
+    def status(self, now: float) -> CameraStatus:
+        with self._lock:
+            times = list(self._times)
+        if not times:
+            return CameraStatus(fps=0, age_s=None, dropped=0)
+        age, span = max(now - times[-1], 0), times[-1] - times[0]
+        flowing = span > 0 and age <= max(SILENT_AFTER_S, span)
+        fps = (len(times) - 1) / span if flowing else 0
+        return CameraStatus(fps=round(fps, 1), age_s=round(age, 3), dropped=self._dropped)
+
+
+class Reader(Thread):
+    def __init__(
+        self, camera: Camera, settings: CameraSettings, stop: Event, wake: Callable[[], None]
+    ) -> None:
+        super().__init__(name=camera, daemon=True)
+        self.camera, self.inbox, self.ended = camera, Inbox(), False
+        self._settings, self._stopping, self._wake = settings, stop, wake
+        self._error: str | None = None
+        self._patience = SILENT_AFTER_S
+        self._count = 0
+
+    def run(self) -> None:
+        while not self.ended:
+            try:
+                self._play(open_source(self.camera, self._settings))
+            except Exception as error:  # whatever it was, being blind must not stop the service
+                self._error = " ".join(str(error).split())
+            if self._stopping.wait(0 if self.ended else RETRY_S):
+                break
+        self._wake()
+
+    def problem(self, now: float) -> Problem | None:
+        age = self.inbox.status(now).age_s
+        if self._error:
+            return Problem(code="camera_unavailable", text=f"{self.camera}: {self._error}")
+        if age is None:
+            return Problem(code="camera_silent", text=f"{self.camera}: no frame yet")
+        if self.ended:
+            return Problem(code="camera_ended", text=f"{self.camera}: the recording has ended")
+        if age > self._patience:
+            return Problem(code="camera_silent", text=f"{self.camera}: no frame for {age:.0f} s")
+        return None
+
+    def _play(self, source: Source) -> None:
+        self._patience = max(SILENT_AFTER_S, 2 / source.fps)
+        start = time.monotonic()
+        for frame in source.frames:
+            if self._stopping.wait(0 if source.live else start + frame.t - time.monotonic()):
+                return
+            self.inbox.put(replace(frame, index=self._count, t=time.monotonic()))
+            self._count, self._error = self._count + 1, None
+            self._wake()
+        self.ended = not source.live
+        self._error = f"{source.name}: the stream broke off" if source.live else None

@@ -1,0 +1,96 @@
+"""Videos, cameras and folders of frames, behind one interface."""
+
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+
+from emberhawk.capture.openers import open_video, public_name
+from emberhawk.capture.pictures import check_size, list_pictures, read_picture, to_bgr
+from emberhawk.errors import InputError
+from emberhawk.frames import CAMERAS, Array, Camera, Frame
+from emberhawk.settings import CameraSettings, Settings, source_kind
+
+DEFAULT_FPS = {"rgb": 30.0, "thermal": 9.0}
+MAX_BAD_READS = 100  # in a row, before a damaged file counts as ended
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A recording's frames are timed from its start; a live source's reader times them itself."""
+
+    name: str
+    frames: Iterator[Frame]
+    fps: float
+    length: int | None
+    live: bool
+
+
+def configured_cameras(settings: Settings) -> dict[Camera, CameraSettings]:
+    sections: dict[Camera, CameraSettings] = {"rgb": settings.rgb, "thermal": settings.thermal}
+    if not any(section.source for section in sections.values()):
+        raise InputError("no source: give --rgb or --thermal, or set rgb.source or thermal.source")
+    return {camera: sections[camera] for camera in CAMERAS if sections[camera].source}
+
+
+def make_frame(camera: Camera, index: int, t: float, pixels: Array) -> Frame:
+    return Frame(camera, index, t, to_bgr(pixels) if camera == "rgb" else pixels)
+
+
+def open_source(camera: Camera, settings: CameraSettings) -> Source:
+    source = settings.source or ""
+    kind, fps = source_kind(source), settings.fps or DEFAULT_FPS[camera]
+    if kind == "path" and Path(source).is_dir():
+        paths = list_pictures(Path(source))
+        frames = _some(_folder_frames(camera, paths, fps), source)
+        return Source(source, frames, fps, len(paths), live=False)
+    capture, name = open_video(source, settings), public_name(source)
+    length, stated_fps = capture.get(cv2.CAP_PROP_FRAME_COUNT), capture.get(cv2.CAP_PROP_FPS)
+    fps = stated_fps if 0 < stated_fps <= 1000 else fps
+    live = not (kind == "path" or (kind == "url" and length > 0))
+    frames = _some(_video_frames(camera, capture, name, fps, live), name)
+    return Source(name, frames, fps, int(length) if length > 0 else None, live)
+
+
+def _some(frames: Iterator[Frame], name: str) -> Iterator[Frame]:
+    if (first := next(frames, None)) is None:
+        raise InputError(f"{name}: holds no readable frame")
+    yield first
+    yield from frames
+
+
+def _folder_frames(camera: Camera, paths: list[Path], fps: float) -> Iterator[Frame]:
+    index = 0
+    for path in paths:
+        try:
+            pixels = read_picture(path)
+        except InputError as error:
+            log.warning("skipped %s", error)
+            continue
+        yield make_frame(camera, index, index / fps, pixels)
+        index += 1
+
+
+def _video_frames(
+    camera: Camera, capture: cv2.VideoCapture, name: str, fps: float, live: bool
+) -> Iterator[Frame]:
+    index, bad_reads, t, origin = 0, 0, -1 / fps, math.nan
+    try:
+        while bad_reads < (1 if live else MAX_BAD_READS):
+            ok, pixels = capture.read()
+            bad_reads = 0 if ok else bad_reads + 1
+            if ok:
+                check_size(pixels.shape[1], pixels.shape[0], name)
+                stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+                if not stamp - origin > t:  # the first frame, or timestamps that stall or restart
+                    origin = stamp - (t + 1 / fps)
+                t = stamp - origin
+                yield make_frame(camera, index, t, pixels)
+                index += 1
+    finally:
+        capture.release()

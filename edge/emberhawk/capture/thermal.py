@@ -1,0 +1,80 @@
+"""Thermal pictures, in whatever encoding, to heat."""
+
+from typing import get_args
+
+import cv2
+import numpy as np
+
+from emberhawk.capture.palettes import palette_levels
+from emberhawk.capture.pictures import to_8_bits, to_bgr
+from emberhawk.errors import InputError
+from emberhawk.frames import Array, Heat
+from emberhawk.settings import Palette, ThermalSettings
+
+ZERO_CELSIUS = 273.15
+SIZES_WITH_TELEMETRY = {(122, 160), (258, 320), (514, 640)}  # Lepton 3, Boson 320 and 640
+NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
+# Optics spread any real spot: the best neighbour of a FLAME-T fire has 48% of its rise or more.
+DEAD_PIXEL_SHARE = 0.15
+GREY_TOLERANCE, COLOURED_SHARE = 20, 0.25  # leaves room for chroma noise and coloured overlays
+
+
+def decode_heat(pixels: Array, settings: ThermalSettings) -> Heat:
+    encoding = settings.encoding or _default_encoding(pixels, settings)
+    if encoding in get_args(Palette):
+        if pixels.ndim == 2:
+            raise InputError(f"it is grey, but encoding {encoding} is false colour")
+        return Heat(palette_levels(to_bgr(pixels), encoding).astype(np.float32), "level")
+    grey = _grey(pixels, encoding)
+    if encoding in ("white-hot", "black-hot"):
+        levels = to_8_bits(grey).astype(np.float32)
+        return Heat(levels if encoding == "white-hot" else 255 - levels, "level")
+    _check_depth(grey, encoding)
+    values = _repair(grey.astype(np.float32))
+    if scale := settings.kelvin_scale:
+        return Heat(values * scale - ZERO_CELSIUS, "celsius")
+    return Heat(values, "celsius" if encoding == "celsius" else "count")
+
+
+def _default_encoding(pixels: Array, settings: ThermalSettings) -> str:
+    if settings.kelvin_per_count:
+        return "raw"
+    if pixels.dtype.kind == "f":
+        return "celsius"
+    return "white-hot" if pixels.dtype == np.uint8 else "raw"
+
+
+def _check_depth(grey: Array, encoding: str) -> None:
+    floats = grey.dtype.kind == "f"
+    if floats != (encoding == "celsius") or grey.dtype.itemsize == 1:
+        wanted = "floats" if encoding == "celsius" else "16 bits"
+        came = "floats" if floats else f"{8 * grey.dtype.itemsize} bits"
+        raise InputError(f"encoding {encoding} needs {wanted}, but {came} came")
+
+
+def _grey(pixels: Array, encoding: str) -> Array:
+    if pixels.ndim == 2:
+        return pixels
+    if (np.ptp(to_8_bits(pixels[::8, ::8]), axis=2) > GREY_TOLERANCE).mean() > COLOURED_SHARE:
+        raise InputError(
+            f"it is in false colour, but encoding {encoding} is grey; "
+            f"name its palette: {', '.join(get_args(Palette))}"
+        )
+    return pixels[..., 1]
+
+
+def _repair(values: Array) -> Array:
+    """Paint over what the scene did not cause: NaNs, telemetry rows and lone dead pixels."""
+    valid = np.isfinite(values)
+    if not valid.any():
+        raise InputError("no pixel holds a number")
+    background = np.median(values[valid][::7])
+    values[~valid] = background
+    if values.shape in SIZES_WITH_TELEMETRY:
+        # Boson's may be at either end: they are at the one that least resembles its next row.
+        top, bottom = (np.abs(rows[:2] - rows[2]).mean() for rows in (values, values[::-1]))
+        rows = values if top > bottom else values[::-1]
+        rows[:2] = rows[2]
+    around = cv2.dilate(values, NEIGHBOURS)
+    dead = (values > around) & (around - background < DEAD_PIXEL_SHARE * (values - background))
+    return np.where(dead, around, values)

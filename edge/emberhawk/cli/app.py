@@ -1,0 +1,37 @@
+"""The `emberhawk` command."""
+
+import json
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from emberhawk.cli.detect import detect
+from emberhawk.cli.run import run
+from emberhawk.cli.scan import scan
+from emberhawk.cli.shell import new_app, run_app
+from emberhawk.cli.watch import watch
+from emberhawk.messages import message_schema
+
+app = new_app("Find wildfires in a drone's RGB and thermal video, and tell the ground.")
+for command in (run, scan, detect, watch):
+    app.command()(command)
+
+
+@app.command()
+def schema() -> None:
+    """Print the JSON Schema of the messages."""
+    print(json.dumps(message_schema(), indent=2))
+
+
+@app.callback(invoke_without_command=True)
+def _options(
+    show: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if show:
+        print(f"emberhawk {version('emberhawk')}")
+        raise typer.Exit
+
+
+def main() -> None:
+    run_app(app, "emberhawk")

@@ -1,0 +1,115 @@
+"""Sightings followed through one camera's picture until they have proved themselves.
+
+Lengths here are in frame widths, and positions count from the centre of the picture.
+"""
+
+import math
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from emberhawk.fires.motion import estimate_motion, thumbnail
+from emberhawk.frames import Array, Frame
+from emberhawk.messages import Sighting
+
+HITS, OF_LOOKS, OVER_S = 3, 5, 0.35  # what confirms a track
+REACH = 0.04  # how far from its track a sighting may lie
+FOLLOW_EVERY_S = 0.09
+# While a track goes unseen, doubt about its place grows with the camera's motion.
+DOUBT_PER_TRAVEL, DOUBT_PER_LOST_S, MAX_DOUBT = 0.25, 0.5, 0.4
+REMEMBER_S, REMEMBER_IN_DOUBT_S = 60.0, 10.0
+
+
+@dataclass(eq=False)
+class Track:
+    sighting: Sighting
+    box: Array
+    first_t: float
+    seen_t: float
+    scores: deque[float] = field(default_factory=lambda: deque(maxlen=OF_LOOKS))  # 0 is a miss
+    doubt: float = 0.0
+    fire_id: int | None = None
+
+    def held_score(self) -> float:
+        """The mean of the best recent looks, or 0 until there are enough of them."""
+        best = sorted(filter(None, self.scores))[-HITS:]
+        enough = len(best) == HITS and self.seen_t - self.first_t >= OVER_S
+        return sum(best) / HITS if enough else 0.0
+
+    def forgotten(self, t: float) -> bool:
+        if self.fire_id is None:
+            return self.scores.count(0) > OF_LOOKS - HITS
+        return t - self.seen_t > (REMEMBER_S if self.doubt < MAX_DOUBT else REMEMBER_IN_DOUBT_S)
+
+
+def gaps(box: Array, others: Array) -> Array:
+    """The distance from a box to each of the others; 0 where they touch."""
+    apart = np.maximum(others[:, :2] - box[2:], box[:2] - others[:, 2:]).clip(0)
+    distances: Array = np.hypot(*apart.T)
+    return distances
+
+
+class Tracker:
+    def __init__(self, confirm_scores: dict[str, float]) -> None:
+        self.tracks: list[Track] = []
+        self._confirm_scores = confirm_scores
+        self._thumbnail: Array | None = None
+        self._followed_t = -math.inf
+
+    def follow(self, frame: Frame) -> None:
+        """Between looks: keep the tracks on their spots as the camera moves."""
+        if self.tracks and frame.t - self._followed_t >= FOLLOW_EVERY_S:
+            self._move_to(frame)
+
+    def update(self, frame: Frame, sightings: list[Sighting]) -> list[Track]:
+        """Take one look's sightings. Gives the confirmed tracks among them, best first."""
+        if self.tracks or sightings:
+            self._move_to(frame)
+        height, width = frame.pixels.shape[:2]
+        centre = np.array([width, height] * 2) / 2
+        missed, seen = list(self.tracks), []
+        for sighting in sorted(sightings, key=lambda sighting: -sighting.score):
+            box = (sighting.box - centre) / width
+            if track := _nearest(missed, sighting.label, box):
+                missed.remove(track)
+                track.sighting, track.box, track.seen_t, track.doubt = sighting, box, frame.t, 0.0
+            else:
+                track = Track(sighting, box, frame.t, frame.t)
+            track.scores.append(sighting.score)
+            seen.append(track)
+        for track in missed:
+            track.scores.append(0)
+        self.tracks = seen + [track for track in missed if not track.forgotten(frame.t)]
+        return [track for track in seen if self._confirmed(track)]
+
+    def _confirmed(self, track: Track) -> bool:
+        needed = self._confirm_scores.get(track.sighting.label, 0)
+        return track.fire_id is not None or track.held_score() > needed
+
+    def _move_to(self, frame: Frame) -> None:
+        before, self._thumbnail = self._thumbnail, thumbnail(frame.pixels)
+        elapsed, self._followed_t = frame.t - self._followed_t, frame.t
+        if before is None or not self.tracks:
+            return
+        motion = estimate_motion(before, self._thumbnail)
+        for track in self.tracks:
+            doubt = DOUBT_PER_LOST_S * elapsed
+            if motion is not None:
+                centre, half = (
+                    (track.box[:2] + track.box[2:]) / 2,
+                    (track.box[2:] - track.box[:2]) / 2,
+                )
+                moved, half = motion @ [*centre, 1], half * np.hypot(*motion[0, :2])
+                track.box = np.concatenate([moved - half, moved + half])
+                doubt = DOUBT_PER_TRAVEL * math.dist(moved, centre)
+            track.doubt = min(track.doubt + doubt, MAX_DOUBT)
+
+
+def _nearest(tracks: list[Track], label: str, box: Array) -> Track | None:
+    alike = [track for track in tracks if track.sighting.label == label]
+    boxes = np.reshape([track.box for track in alike], (-1, 4))
+    in_reach = gaps(box, boxes) <= [REACH + track.doubt for track in alike]
+    if not in_reach.any():
+        return None
+    return alike[int(np.where(in_reach, np.abs(boxes - box).sum(1), np.inf).argmin())]

@@ -1,0 +1,128 @@
+"""The bytes under MAVLink: UDP, TCP or a serial port. Every failure is an OSError."""
+
+import select
+import socket
+from typing import Any, Protocol
+
+import serial
+
+from emberhawk.settings import MAVLINK_NETWORK, MAVLINK_SERIAL
+
+WAIT_S = 0.05
+SEND_TIMEOUT_S = 0.5
+DEFAULT_BAUD = 57_600
+
+
+class Transport(Protocol):
+    @property
+    def has_peer(self) -> bool: ...
+
+    def read(self) -> bytes:
+        """Waits briefly; empty if nothing came."""
+        ...
+
+    def write(self, data: bytes) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def open_transport(endpoint: str) -> Transport:
+    if port := MAVLINK_SERIAL.fullmatch(endpoint):
+        return Serial(port[1], int(port[2] or DEFAULT_BAUD))
+    match = MAVLINK_NETWORK.fullmatch(endpoint)
+    assert match, "the settings admit no other form"
+    kind, address = match[1], (match[2], int(match[3]))
+    if kind.startswith("udp"):
+        return Udp(address, listen=kind != "udpout")
+    return Tcp(address, listen=kind == "tcpin")
+
+
+def _readable(*sockets: socket.socket | None) -> list[socket.socket]:
+    return select.select([each for each in sockets if each], [], [], WAIT_S)[0]
+
+
+class Udp:
+    """When listening, it answers whoever spoke last."""
+
+    def __init__(self, address: tuple[str, int], listen: bool) -> None:
+        address = (socket.gethostbyname(address[0]), address[1])
+        self._listen = listen
+        self._peer: Any = None if listen else address
+        self._socket = socket.socket(type=socket.SOCK_DGRAM)
+        self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_BROADCAST, 1)
+        if listen:
+            try:
+                self._socket.bind(address)
+            except OSError:
+                self.close()
+                raise
+
+    @property
+    def has_peer(self) -> bool:
+        return self._peer is not None
+
+    def read(self) -> bytes:
+        if not _readable(self._socket):
+            return b""
+        data, sender = self._socket.recvfrom(65_535)
+        if self._listen:
+            self._peer = sender
+        return data
+
+    def write(self, data: bytes) -> None:
+        self._socket.sendto(data, self._peer)
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+class Tcp:
+    """When listening, it serves whoever connected last."""
+
+    def __init__(self, address: tuple[str, int], listen: bool) -> None:
+        self._server = socket.create_server(address) if listen else None
+        self._socket = None if listen else socket.create_connection(address, SEND_TIMEOUT_S)
+
+    @property
+    def has_peer(self) -> bool:
+        return self._socket is not None
+
+    def read(self) -> bytes:
+        ready = _readable(self._server, self._socket)
+        if self._server and self._server in ready:
+            if self._socket:
+                self._socket.close()
+            self._socket = self._server.accept()[0]
+            self._socket.settimeout(SEND_TIMEOUT_S)
+        elif self._socket and ready:
+            if data := self._socket.recv(65_535):
+                return data
+            raise ConnectionError("closed by the other end")
+        return b""
+
+    def write(self, data: bytes) -> None:
+        if self._socket:
+            self._socket.sendall(data)
+
+    def close(self) -> None:
+        for each in filter(None, (self._socket, self._server)):
+            each.close()
+
+
+class Serial:
+    has_peer = True
+
+    def __init__(self, port: str, baud: int) -> None:
+        try:
+            self._port = serial.Serial(port, baud, timeout=WAIT_S, write_timeout=SEND_TIMEOUT_S)
+        except ValueError as error:  # a baud rate that the driver refuses
+            raise OSError(str(error)) from None
+
+    def read(self) -> bytes:
+        return self._port.read(4096)
+
+    def write(self, data: bytes) -> None:
+        self._port.write(data)
+
+    def close(self) -> None:
+        self._port.close()

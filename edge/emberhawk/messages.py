@@ -1,0 +1,148 @@
+"""The messages that Emberhawk publishes. Readers ignore fields and values they do not know."""
+
+import secrets
+from datetime import datetime, timezone
+from itertools import count
+from typing import Annotated, Any, Literal, TypedDict
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class Envelope(Record):
+    type: str
+    v: int = 1
+    vehicle: str
+    boot: str = Field(description="Changes each time the service starts.")
+    seq: int = Field(description="Rises by one with each message of a boot.")
+    t: float = Field(
+        description="Monotonic seconds at the capture of the newest frame behind this."
+    )
+    time: str | None = Field(description="That instant in UTC, or null until UTC is known.")
+
+
+class Sighting(Record):
+    label: str = Field(description="fire, smoke or hotspot.")
+    score: float
+    box: tuple[float, float, float, float] = Field(
+        description="x1, y1, x2, y2 in pixels of the upright source frame."
+    )
+    peak_celsius: float | None = Field(default=None, description="Null without temperatures.")
+    peak_is_lower_bound: bool = Field(default=False, description="The camera clipped.")
+
+
+class Detection(Envelope):
+    """One look at one frame, also when it found nothing."""
+
+    type: Literal["detection"] = "detection"
+    camera: str = Field(description="rgb or thermal.")
+    frame: int
+    width: int
+    height: int
+    objects: list[Sighting]
+    file: str | None = Field(default=None, description="The picture, for the detect command.")
+
+
+class Position(Record):
+    lat: float
+    lon: float
+    alt_msl_m: float
+    error_m: float
+
+
+class Bearing(Record):
+    lat: float
+    lon: float
+    azimuth_deg: float
+    error_deg: float
+
+
+class Fire(Envelope):
+    """A snapshot that may repeat. The key is (vehicle, incident, id); the highest revision wins."""
+
+    type: Literal["fire"] = "fire"
+    incident: str
+    id: int
+    revision: int
+    state: str = Field(default="active", description="active, merged, retracted or unseen.")
+    merged_into: int | None = None
+    sensors: list[str]
+    labels: list[str]
+    score: float
+    position: Position | None = None
+    bearing: Bearing | None = None
+    peak_celsius: float | None = Field(default=None, description="Null without temperatures.")
+    peak_is_lower_bound: bool = Field(default=False, description="The camera clipped.")
+
+
+class Problem(Record):
+    code: str
+    text: str
+
+
+class CameraStatus(Record):
+    fps: float
+    age_s: float | None = Field(description="Since the last frame; null before the first.")
+    dropped: int
+
+
+class Status(Envelope):
+    """Once a second. While `ok` is false, silence does not mean that there is no fire."""
+
+    type: Literal["status"] = "status"
+    ok: bool
+    problems: list[Problem]
+    backend: str = Field(description="What really runs the models, or none.")
+    gate_score: float | None
+    fires: int
+    cameras: dict[str, CameraStatus]
+
+
+class Summary(Envelope):
+    """The last message of a scan."""
+
+    type: Literal["summary"] = "summary"
+    frames: dict[str, int]
+    flagged_frames: int
+    detector_runs: int
+    thermal_runs: int
+    fires: int
+
+
+Message = Detection | Fire | Status | Summary
+
+
+def message_schema() -> dict[str, Any]:
+    """The JSON Schema that every message follows."""
+    adapter: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="type")])
+    dialect = "https://json-schema.org/draft/2020-12/schema"
+    return {"$schema": dialect, "title": "Emberhawk message"} | adapter.json_schema()
+
+
+class Stamp(TypedDict):
+    vehicle: str
+    boot: str
+    seq: int
+    t: float
+    time: str | None
+
+
+class Stamper:
+    """Fills the envelopes of one boot. `utc_offset` is UTC minus `t`, once it is known."""
+
+    def __init__(self, vehicle: str) -> None:
+        self.vehicle = vehicle
+        self.boot = secrets.token_hex(4)
+        self.utc_offset: float | None = None
+        self._sequence = count()
+
+    def __call__(self, t: float) -> Stamp:
+        time = None
+        if self.utc_offset is not None:
+            instant = datetime.fromtimestamp(t + self.utc_offset, timezone.utc)
+            time = instant.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        seq = next(self._sequence)
+        return Stamp(vehicle=self.vehicle, boot=self.boot, seq=seq, t=round(t, 3), time=time)

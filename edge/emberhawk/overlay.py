@@ -1,0 +1,104 @@
+"""`scan --video-out`: the recording with boxes, fire numbers and the gate's score."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from emberhawk.errors import InputError
+from emberhawk.frames import Array, Camera, Frame
+from emberhawk.offline import Replay
+
+CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
+MIN_HEIGHT, MAX_HEIGHT = 360, 1080
+SHOWN_S = 0.6
+WHITE, BLACK, GREY = (255, 255, 255), (0, 0, 0), (190, 190, 190)
+COLOURS = {"fire": (0, 220, 255), "smoke": (255, 220, 0)}
+
+
+class VideoOut:
+    """With two cameras the pictures stand side by side, at the faster one's rate."""
+
+    def __init__(self, path: Path, replay: Replay) -> None:
+        if path.suffix.lower() not in CODECS:
+            raise InputError(f"{path}: the name must end in {', '.join(CODECS)}")
+        inputs = [Path(source.name) for source in replay.sources.values()]
+        if path.exists() and any(each.exists() and each.samefile(path) for each in inputs):
+            raise InputError(f"{path}: this is the recording itself; name another file")
+        self._path, self._replay = path, replay
+        self._fps = max(source.fps for source in replay.sources.values())
+        self._frames: dict[Camera, Frame] = {}
+        self._sizes: dict[Camera, tuple[int, int]] = {}
+        self._writer: cv2.VideoWriter | None = None
+        self._written = 0
+
+    def add(self, frame: Frame) -> None:
+        self._frames[frame.camera] = frame
+        due = round(frame.t * self._fps) + 1
+        if len(self._frames) < len(self._replay.sources) or self._written >= due:
+            return
+        writer = self._writer or self._open()
+        picture = np.hstack([self._panel(self._frames[camera]) for camera in self._sizes])
+        for _ in range(self._written, due):  # repeats keep a variable frame rate in step
+            writer.write(picture)
+        self._written = due
+
+    def close(self) -> None:
+        if self._writer:
+            self._writer.release()
+
+    def _open(self) -> cv2.VideoWriter:
+        shapes = {camera: self._frames[camera].pixels.shape for camera in self._replay.sources}
+        height = min(max(MIN_HEIGHT, *(shape[0] for shape in shapes.values())), MAX_HEIGHT) // 2 * 2
+        self._sizes = {
+            c: (max(round(s[1] * height / s[0] / 2), 1) * 2, height) for c, s in shapes.items()
+        }
+        size = (sum(width for width, _ in self._sizes.values()), height)
+        codec = cv2.VideoWriter.fourcc(*CODECS[self._path.suffix.lower()])
+        self._writer = cv2.VideoWriter(str(self._path.absolute()), codec, self._fps, size)
+        if not self._writer.isOpened():
+            raise InputError(f"{self._path}: cannot write a video there")
+        return self._writer
+
+    def _panel(self, frame: Frame) -> Array:
+        width, height = self._sizes[frame.camera]
+        panel = cv2.resize(_viewable(frame.pixels), (width, height))
+        pipeline, named = self._replay.pipeline, set()
+        for track in pipeline.trackers[frame.camera].tracks:
+            if frame.t - track.seen_t > SHOWN_S:
+                continue
+            x1, y1, x2, y2 = (
+                (track.box * width + np.array([width, height] * 2) / 2).astype(int).tolist()
+            )
+            label = track.sighting.label
+            colour = COLOURS.get(label, WHITE) if track.fire_id else GREY
+            cv2.rectangle(panel, (x1, y1), (x2, y2), colour, 2 if track.fire_id else 1)
+            if track.fire_id and (track.fire_id, label) not in named:
+                named.add((track.fire_id, label))
+                _write(
+                    panel, f"#{track.fire_id} {label} {track.sighting.score:.2f}", x1, y1, colour
+                )
+        if frame.camera == "rgb" and (gate := pipeline.models.gate):
+            _write(panel, f"gate {gate.score:.2f}{' FLAG' * gate.flagged}", 0, height, WHITE)
+        return panel
+
+
+def _viewable(pixels: Array) -> Array:
+    if pixels.dtype != np.uint8:
+        values = pixels.astype(np.float32)
+        low, high = np.nanpercentile(values[::3, ::3], [1, 99.9])
+        pixels = (
+            np.nan_to_num((values - low) * 255 / max(high - low, 1e-6))
+            .clip(0, 255)
+            .astype(np.uint8)
+        )
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels
+
+
+def _write(panel: Array, text: str, x: int, y: int, colour: tuple[int, int, int]) -> None:
+    """On a plate that stands on (x, y), kept inside the picture."""
+    font, scale = cv2.FONT_HERSHEY_SIMPLEX, len(panel) / 720
+    (width, height), _ = cv2.getTextSize(text, font, scale, 1)
+    x, y = max(min(x, panel.shape[1] - width - 6), 0), min(max(y, height + 8), len(panel))
+    cv2.rectangle(panel, (x, y - height - 8), (x + width + 6, y), colour, cv2.FILLED)
+    cv2.putText(panel, text, (x + 3, y - 5), font, scale, BLACK, 1, cv2.LINE_AA)

@@ -1,0 +1,58 @@
+"""The gate in stream mode: a running score of whether flame or smoke is in view."""
+
+import math
+
+import numpy as np
+
+from emberhawk.frames import Array, Frame
+from emberhawk.perception.tensors import fuse_clip, to_tensor
+from emberhawk.runtime.backend import Backend
+from emberhawk.runtime.bundle import Bundle
+
+STATION_EVERY_S = 1.0
+
+
+class Gate:
+    """The policy picks a clip's length; when that much video has passed, the clip is read.
+
+    Lengths count frames at the manifest's rate, so the GRU trails the newest frame by under half
+    a second whatever the camera's rate.
+    """
+
+    def __init__(self, bundle: Bundle, backend: Backend, threshold: float | None = None) -> None:
+        self._spec = spec = bundle.manifest.gate
+        self._backbones = [backend.load(bundle, a.graph, spec.weights) for a in spec.actions]
+        self._step = backend.load(bundle, spec.graph, spec.weights)
+        self._threshold = spec.threshold if threshold is None else threshold
+        self._state: Array = np.zeros((1, spec.state), np.float32)
+        self._station: Array = np.zeros(0)
+        self._station_t = self._read_t = -math.inf
+        self._first: Frame | None = None
+        self._action = 0
+        self.score = 0.0
+
+    @property
+    def flagged(self) -> bool:
+        return self.score >= self._threshold
+
+    def watch(self, frame: Frame) -> None:
+        passed = (frame.t - self._read_t) * self._spec.rate_hz + 0.2  # frames come a little early
+        if self._first is None and passed >= 1:
+            self._first = frame
+        if self._first is not None and passed >= self._spec.actions[self._action].frames:
+            self._read(frame if self._action == 0 else self._first, frame)
+
+    def _read(self, first: Frame, last: Frame) -> None:
+        features = self._features(first, last, self._action)
+        if last.t - self._station_t >= STATION_EVERY_S:
+            self._station = features if self._action == 0 else self._features(last, last, 0)
+            self._station_t = last.t
+        out = self._step({"features": features, "state": self._state, "station": self._station})
+        self.score, self._state = float(out["score"].item()), out["next_state"]
+        self._action = int(out["policy"].argmax())
+        self._first, self._read_t = None, last.t
+
+    def _features(self, first: Frame, last: Frame, action: int) -> Array:
+        size = self._spec.actions[action].size
+        picture = fuse_clip(first.pixels, last.pixels, size, self._spec.last_weight)
+        return self._backbones[action]({"image": to_tensor(picture)[None]})["features"]

@@ -1,0 +1,75 @@
+"""Heat to the thermal classifier's patches. Training calls this too."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from emberhawk.frames import Array, Heat
+
+PATCH = 32
+CHANNELS = 3  # level, contrast, and the mask for the local branch
+LONGEST_SIDE = 800  # larger frames are upscaled ones; they shrink to about the sensor's size
+# A cell is worth a look if its peak is in the upper half of the range, or stands far out.
+MIN_LEVEL, FAR_OUT = 0.5, 25
+HEADROOM = 8  # about five sigma, so that a scene with nothing hot is not stretched to white
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """`level` runs from 0 to 1 as auto-gain would show it. One of its pixels is `shrink` wide."""
+
+    level: Array
+    median: float
+    spread: float
+    shrink: int
+
+    @classmethod
+    def of(cls, heat: Heat) -> "HeatMap":
+        shrink = -(-max(heat.values.shape) // LONGEST_SIDE)
+        values = keep_peaks(heat.values, shrink)
+        coldest, low, median, high = np.percentile(values[::3, ::3], [1, 25, 50, 75]).tolist()
+        hottest = max(float(values.max()), median + HEADROOM * (median - low))
+        black, white = (0, 255) if heat.unit == "level" else (coldest, hottest)
+        span = max(white - black, 1e-6)
+        level = ((values - black) / span).clip(0, 1)
+        return cls(level, (median - black) / span, max((high - low) / span, 1 / 255), shrink)
+
+    def peaks(self) -> Array:
+        """The row and column of the hottest pixel in each cell that is worth a look."""
+        cells = cells_of(self.level)
+        hottest = cells.max(2)
+        worth = (hottest >= MIN_LEVEL) | (hottest - self.median >= FAR_OUT * self.spread)
+        within = np.divmod(cells[worth].argmax(1), PATCH)
+        corners = np.argwhere(worth) * PATCH
+        peaks: Array = np.minimum(corners + np.stack(within, 1), np.array(self.level.shape) - 1)
+        return peaks
+
+    def patches(self, peaks: Array) -> Array:
+        """One patch centred on each peak. All three channels come from the thermal frame alone."""
+        padded = np.pad(self.level, PATCH // 2, mode="symmetric")
+        level = np.lib.stride_tricks.sliding_window_view(padded, (PATCH, PATCH))[tuple(peaks.T)]
+        contrast = np.arcsinh((level - self.median) / self.spread) / 4
+        mask = level >= self.hot_from(peaks)[:, None, None]
+        return np.stack([level, contrast, mask], 1).astype(np.float32)
+
+    def hot_from(self, peaks: Array) -> Array:
+        """The level from which a pixel belongs to each peak."""
+        cut: Array = 0.7 * self.level[tuple(peaks.T)] + 0.3 * self.median
+        return cut
+
+
+def keep_peaks(values: Array, factor: int) -> Array:
+    """Shrink by the maximum, so that an ember of a few pixels survives."""
+    if factor == 1:
+        return values
+    return cv2.dilate(values, np.ones((factor, factor), np.uint8), anchor=(0, 0))[
+        ::factor, ::factor
+    ]
+
+
+def cells_of(values: Array) -> Array:
+    """Row of cells, column of cells, pixel in the cell."""
+    padded = np.pad(values, [(0, -side % PATCH) for side in values.shape])
+    rows, columns = (side // PATCH for side in padded.shape)
+    return padded.reshape(rows, PATCH, columns, PATCH).swapaxes(1, 2).reshape(rows, columns, -1)

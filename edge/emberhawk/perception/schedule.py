@@ -1,0 +1,54 @@
+"""When the detector and the thermal classifier look. All times are the sources' own."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass
+
+from emberhawk.frames import CAMERAS, Camera
+from emberhawk.settings import ScheduleSettings
+
+FLAG_HOLDS_S = 2.0  # a flag that returns within this time is the same flag
+FLAGGED_INTERVAL_S = 0.5  # a lasting flag with nothing to find, as in fog, costs twice the patrol
+EARLY_S = 0.002  # containers round their timestamps to milliseconds
+
+
+@dataclass
+class _Pace:
+    interval: float = math.inf
+    looked_t: float = -math.inf
+    frame_t: float = -math.inf
+
+
+class Scheduler:
+    """A new flag or a sighting starts a burst in both cameras; each empty look halves its rate."""
+
+    def __init__(self, settings: ScheduleSettings) -> None:
+        self._patrol_s, self._burst_s = 1 / settings.patrol_hz, 1 / settings.burst_hz
+        self._paces: dict[Camera, _Pace] = defaultdict(_Pace)
+        self._flagged_until = -math.inf
+
+    def flag(self, t: float) -> None:
+        if t > self._flagged_until:
+            self._start_burst()
+        self._flagged_until = t + FLAG_HOLDS_S
+
+    def due(self, camera: Camera, t: float) -> bool:
+        """Ask once for each frame."""
+        pace = self._paces[camera]
+        frame_gap, pace.frame_t = t - pace.frame_t, t
+        waited, interval = t - pace.looked_t, pace.interval
+        if t <= self._flagged_until:
+            interval = min(interval, max(FLAGGED_INTERVAL_S, self._burst_s))
+        last_chance_to_patrol = waited + frame_gap > self._patrol_s + EARLY_S
+        return last_chance_to_patrol or waited >= interval - EARLY_S
+
+    def looked(self, camera: Camera, t: float, found: bool) -> None:
+        pace = self._paces[camera]
+        pace.looked_t = t
+        pace.interval *= 2
+        if found:
+            self._start_burst()
+
+    def _start_burst(self) -> None:
+        for camera in CAMERAS:
+            self._paces[camera].interval = self._burst_s

@@ -1,0 +1,95 @@
+"""Flame in a thermal frame: the classifier's verdict on each hot peak, and temperatures if any."""
+
+import cv2
+import numpy as np
+
+from emberhawk.capture.thermal import decode_heat
+from emberhawk.frames import Array, Heat
+from emberhawk.messages import Sighting
+from emberhawk.perception.patches import PATCH, HeatMap
+from emberhawk.runtime.backend import Backend
+from emberhawk.runtime.bundle import Bundle
+from emberhawk.settings import ThermalSettings
+
+JOIN = np.ones((9, 9), np.uint8)  # hot pixels up to 8 apart are one sighting
+EDGE = 6
+CLIPPED_PIXELS = 3  # this many at exactly the frame's maximum is no coincidence
+CLIP_TOLERANCE = 0.5  # clipped readings scatter a little under the top
+
+
+class ThermalFinder:
+    def __init__(self, bundle: Bundle, backend: Backend, settings: ThermalSettings) -> None:
+        self._spec, self._settings = bundle.manifest.thermal, settings
+        self._network = backend.load(bundle, self._spec.graph, self._spec.weights)
+        self._min_score = self._spec.min_score if settings.min_score is None else settings.min_score
+
+    def __call__(self, pixels: Array) -> list[Sighting]:
+        heat = decode_heat(pixels, self._settings)
+        if heat.unit != "celsius":
+            return self._sightings(self._classify(heat), heat)
+        # A reading settles the matter, except in the band where a small fire and warm ground meet.
+        fire_from = min(self._settings.fire_celsius, self._clip_setting())
+        scores = (heat.values >= fire_from).astype(np.float32)
+        if (warm := heat.values >= self._settings.warm_celsius).any():
+            scores = np.maximum(scores, self._classify(heat) * warm)
+        return self._sightings(scores, heat)
+
+    def _classify(self, heat: Heat) -> Array:
+        """A score for each pixel: that of the burning peak it belongs to, or 0."""
+        heat_map = HeatMap.of(heat)
+        peaks = heat_map.peaks()
+        verdicts = self._verdicts(heat_map.patches(peaks))
+        scores = np.zeros_like(heat_map.level)
+        for peak, cut, score in zip(peaks, heat_map.hot_from(peaks), verdicts, strict=True):
+            if score > self._min_score:
+                # The peak's cell, widened where the peak lies at its edge.
+                corner = peak - peak % PATCH
+                low, high = (
+                    np.minimum(corner, peak - EDGE).clip(0),
+                    np.maximum(corner + PATCH, peak + EDGE + 1),
+                )
+                area = np.s_[low[0] : high[0], low[1] : high[1]]
+                scores[area] = np.maximum(
+                    scores[area], score * (heat_map.level[area] >= cut - 1e-6)
+                )
+        full = scores.repeat(heat_map.shrink, 0).repeat(heat_map.shrink, 1)
+        return full[: heat.values.shape[0], : heat.values.shape[1]]
+
+    def _verdicts(self, patches: Array) -> Array:
+        size = self._spec.batch
+        padded = np.pad(patches, [(0, -len(patches) % size), (0, 0), (0, 0), (0, 0)])
+        batches = padded.reshape(-1, size, *patches.shape[1:])
+        scores = [self._network({"patches": batch})["scores"] for batch in batches]
+        return np.ravel(scores)[: len(patches)]
+
+    def _sightings(self, scores: Array, heat: Heat) -> list[Sighting]:
+        rows, columns = np.nonzero(scores)
+        if not len(rows):
+            return []
+        joined = cv2.dilate((scores > 0).astype(np.uint8), JOIN)
+        regions = cv2.connectedComponents(joined)[1][rows, columns]
+        order = np.argsort(regions, kind="stable")
+        clips_at = self._clips_at(heat.values)
+        found = []
+        for members in np.split(order, np.flatnonzero(np.diff(regions[order])) + 1):
+            y, x = rows[members], columns[members]
+            peak = float(heat.values[y, x].max()) if heat.unit == "celsius" else None
+            found.append(
+                Sighting(
+                    label="fire",
+                    score=round(float(scores[y, x].max()), 4),
+                    box=(int(x.min()), int(y.min()), int(x.max()) + 1, int(y.max()) + 1),
+                    peak_celsius=None if peak is None else round(peak, 1),
+                    peak_is_lower_bound=peak is not None and peak >= clips_at,
+                )
+            )
+        return sorted(found, key=lambda sighting: (-sighting.score, -(sighting.peak_celsius or 0)))
+
+    def _clip_setting(self) -> float:
+        clip = self._settings.clip_celsius
+        return np.inf if clip is None else clip - CLIP_TOLERANCE
+
+    def _clips_at(self, values: Array) -> float:
+        top = float(values.max())
+        flat_top = np.count_nonzero(values == top) >= CLIPPED_PIXELS
+        return min(top - CLIP_TOLERANCE if flat_top else np.inf, self._clip_setting())

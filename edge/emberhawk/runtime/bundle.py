@@ -1,0 +1,102 @@
+"""A bundle: ONNX graphs, their FP16 weights, and the manifest that says how to feed them."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from emberhawk.errors import InputError
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+DEFAULT_BUNDLE = Path(__file__).parent.parent / "weights"
+
+
+class DetectorSpec(BaseModel):
+    graph: str
+    weights: str
+    colour: Literal["rgb"] = "rgb"
+    height: int
+    width: int
+    labels: list[str]
+    min_score: float
+    overlap: float
+    confirm_score: dict[str, float]
+
+
+class GateAction(BaseModel):
+    frames: int
+    size: int
+    graph: str
+
+
+class GateSpec(BaseModel):
+    graph: str
+    weights: str
+    colour: Literal["rgb"] = "rgb"
+    actions: list[GateAction]
+    state: int
+    rate_hz: float
+    last_weight: float
+    threshold: float
+
+
+class ThermalSpec(BaseModel):
+    graph: str
+    weights: str
+    batch: int
+    patch: Literal[32] = 32
+    min_score: float
+
+
+class TrainingData(BaseModel):
+    terms: str
+    sources: list[str]
+
+
+class Versioned(BaseModel):
+    format: int
+
+
+class Manifest(Versioned):
+    opset: int
+    detector: DetectorSpec
+    gate: GateSpec
+    thermal: ThermalSpec
+    training_data: TrainingData
+    sha256: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    def read(self, name: str) -> bytes:
+        """A file's content, if it is the one that was exported."""
+        content = _read(self.folder / name)
+        if hashlib.sha256(content).hexdigest() != self.manifest.sha256.get(name):
+            raise InputError(f"{self.folder / name}: fails its checksum")
+        return content
+
+
+def open_bundle(folder: str | Path | None = None) -> Bundle:
+    path = Path(folder or DEFAULT_BUNDLE) / MANIFEST
+    text = _read(path)
+    try:
+        if (found := Versioned.model_validate_json(text).format) > FORMAT:
+            raise InputError(f"{path}: format {found} is newer than this release reads ({FORMAT})")
+        return Bundle(path.parent, Manifest.model_validate_json(text))
+    except ValidationError as error:
+        fault = error.errors()[0]
+        where = ".".join(map(str, fault["loc"])) or "not a manifest"
+        raise InputError(f"{path}: {where}: {fault['msg']}") from None
+
+
+def _read(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None

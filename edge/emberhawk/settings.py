@@ -1,0 +1,218 @@
+"""The settings file."""
+
+import ipaddress
+import re
+import socket
+from difflib import get_close_matches
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import tomli
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+MAX_FILE_BYTES = 1 << 20
+KELVIN_PER_COUNT = {"centikelvin": 0.01, "decikelvin": 0.1}
+MAVLINK_NETWORK = re.compile(r"(udpin|udpout|udp|tcpin|tcp):([\w.-]{1,63}):(\d{1,5})")
+MAVLINK_SERIAL = re.compile(r"(?:serial:(?://)?)?(/[^,]+?|COM\d+)(?:[,:]([1-9]\d{2,7}))?")
+
+Palette = Literal["ironbow", "hot-iron", "inferno", "magma", "plasma", "hot", "jet", "turbo"]
+Encoding = Literal["celsius", "centikelvin", "decikelvin", "raw", "white-hot", "black-hot", Palette]
+SourceKind = Literal["device", "csi", "pipeline", "url", "path"]
+
+
+class SettingsError(ValueError):
+    """Unusable settings. The text is one line that names the file, the key and the cause."""
+
+
+def source_kind(source: str) -> SourceKind:
+    if source.startswith("csi://"):
+        return "csi"
+    if re.match(r"[a-z][a-z0-9+]+://", source, re.IGNORECASE):
+        return "url"
+    if re.match(r"\w+src\b.*!", source, re.DOTALL):
+        return "pipeline"
+    return "device" if source.startswith("/dev/") and "/shm/" not in source else "path"
+
+
+def _beside_file(path: str, info: ValidationInfo) -> str:
+    return str(info.context["folder"] / Path(path).expanduser()) if info.context else path
+
+
+FilePath = Annotated[str, Field(min_length=1), AfterValidator(_beside_file)]
+Score = Annotated[float, Field(ge=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class CameraSettings(Section):
+    source: str | None = Field(default=None, min_length=1, repr=False)  # a URL may hold a password
+    fps: float | None = Field(default=None, ge=0.001, le=1000)
+    width: int | None = Field(default=None, gt=0, le=16_384)
+    height: int | None = Field(default=None, gt=0, le=16_384)
+    hfov_deg: float | None = Field(default=None, gt=0, lt=180)
+    min_score: Score | None = None
+
+    @field_validator("source")
+    @classmethod
+    def _locate(cls, source: str | None, info: ValidationInfo) -> str | None:
+        if source and source_kind(source) == "csi" and not re.fullmatch(r"csi://\d+", source):
+            raise ValueError("expected a sensor number, as in csi://0")
+        return _beside_file(source, info) if source and source_kind(source) == "path" else source
+
+
+class ThermalSettings(CameraSettings):
+    encoding: Encoding | None = None
+    kelvin_per_count: float | None = Field(default=None, gt=0, le=1)
+    fire_celsius: float = 120  # under the 140 °C at which common cameras clip
+    warm_celsius: float = 80  # over a sunlit roof
+    clip_celsius: float | None = None
+
+    @property
+    def kelvin_scale(self) -> float | None:
+        return self.kelvin_per_count or KELVIN_PER_COUNT.get(self.encoding or "")
+
+    @property
+    def needs_16_bits(self) -> bool:
+        return self.encoding == "raw" or self.kelvin_scale is not None
+
+    @model_validator(mode="after")
+    def _agree(self) -> "ThermalSettings":
+        if self.kelvin_per_count and self.encoding not in (None, "raw", *KELVIN_PER_COUNT):
+            raise ValueError(f"kelvin_per_count does not go with encoding {self.encoding}")
+        if self.warm_celsius > self.fire_celsius:
+            raise ValueError("warm_celsius must not be above fire_celsius")
+        return self
+
+
+class MountSettings(Section):
+    kind: Literal["fixed", "gimbal"] = "fixed"
+    pitch_deg: float = Field(default=-90, ge=-180, le=180)
+
+
+class GateSettings(Section):
+    enabled: bool = True
+    threshold: Score | None = None
+
+
+class ScheduleSettings(Section):
+    patrol_hz: float = Field(default=1, ge=1, le=1000)
+    burst_hz: float = Field(default=5, ge=1, le=1000)
+
+
+class ModelSettings(Section):
+    bundle: FilePath | None = None
+    threads: int = Field(default=1, ge=1, le=256)
+
+
+class MavlinkSettings(Section):
+    endpoint: str | None = None
+    system_id: int | None = Field(default=None, ge=1, le=254)
+
+    @field_validator("endpoint")
+    @classmethod
+    def _known_form(cls, endpoint: str | None) -> str | None:
+        if endpoint is None or MAVLINK_SERIAL.fullmatch(endpoint):
+            return endpoint
+        if (match := MAVLINK_NETWORK.fullmatch(endpoint)) and 0 < int(match[3]) < 65536:
+            return endpoint
+        raise ValueError("expected udpout:, udpin:, tcp: or tcpin:HOST:PORT, or /dev/PORT,BAUD")
+
+
+class ZmqSettings(Section):
+    bind: str = "tcp://127.0.0.1:5555"
+    insecure: bool = False
+
+    @model_validator(mode="after")
+    def _private(self) -> "ZmqSettings":
+        if re.fullmatch(r"ipc://.+", self.bind):
+            return self
+        match = re.fullmatch(r"tcp://([^;\s]+):(\d{1,5})", self.bind)
+        if not match or not 0 < int(match[2]) < 65536:
+            raise ValueError("bind must look like tcp://127.0.0.1:5555 or ipc:///run/emberhawk")
+        if not self.insecure and not _is_loopback(match[1]):
+            raise ValueError(
+                f"bind = {self.bind} lets anyone on the network read the alerts; "
+                "use 127.0.0.1, or set insecure = true"
+            )
+        return self
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+class StorageSettings(Section):
+    dir: FilePath | None = None
+
+
+class Settings(Section):
+    vehicle: str = Field(default_factory=socket.gethostname, min_length=1, max_length=255)
+    profile: Literal["patrol", "mopup"] = "patrol"
+    rgb: CameraSettings = CameraSettings()
+    thermal: ThermalSettings = ThermalSettings()
+    mount: MountSettings = MountSettings()
+    gate: GateSettings = GateSettings()
+    schedule: ScheduleSettings = ScheduleSettings()
+    models: ModelSettings = ModelSettings()
+    mavlink: MavlinkSettings = MavlinkSettings()
+    zmq: ZmqSettings = ZmqSettings()
+    storage: StorageSettings = StorageSettings()
+
+
+def load_settings(path: str | PathLike[str] | None = None, **sections: dict[str, Any]) -> Settings:
+    """Read a TOML file, then apply overrides such as `rgb={"source": "flight.mp4"}`.
+
+    Paths in the file count from its folder. An override of None changes nothing.
+    """
+    tree = {} if path is None else _read(Path(path)).model_dump(exclude_unset=True)
+    for name, keys in sections.items():
+        tree[name] = tree.get(name, {}) | {k: v for k, v in keys.items() if v is not None}
+    return _validate(tree)
+
+
+def _read(path: Path) -> Settings:
+    try:
+        if path.stat().st_size > MAX_FILE_BYTES:
+            raise SettingsError("past the limit of 1 MiB for a settings file")
+        tree = tomli.loads(path.read_text("utf-8-sig"))
+        return _validate(tree, {"folder": path.absolute().parent})
+    except OSError as error:
+        raise SettingsError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(f"{path}: {error}") from None
+
+
+def _validate(tree: dict[str, Any], context: dict[str, Path] | None = None) -> Settings:
+    try:
+        return Settings.model_validate(tree, context=context)
+    except ValidationError as error:
+        raise SettingsError("; ".join(map(_explain, error.errors()))) from None
+
+
+def _explain(fault: Any) -> str:
+    *section, key = fault["loc"]
+    cause = fault["msg"].removeprefix("Value error, ")
+    if fault["type"] == "extra_forbidden":
+        owner: Any = Settings.model_fields[section[0]].annotation if section else Settings
+        close = get_close_matches(key, owner.model_fields, n=1)
+        cause = "unknown key" + (f" (did you mean {close[0]}?)" if close else "")
+    elif fault["type"] == "model_type":
+        cause = f"expected a section, [{key}]"
+    return f"{'.'.join([*section, key])}: {cause}"
