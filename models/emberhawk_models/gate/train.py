@@ -1,0 +1,93 @@
+"""The gate's three phases: backbone, GRU, policy. Each leaves the earlier ones frozen."""
+
+from functools import partial
+
+import torch
+from numpy.random import Generator
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.functional import gumbel_softmax
+
+from emberhawk_models.datasets.composites import composites
+from emberhawk_models.datasets.stills import Still, boxed, unboxed, video_frames
+from emberhawk_models.datasets.video import clips
+from emberhawk_models.fitting import fit
+from emberhawk_models.gate.frames import SMOOTHING, train_backbone
+from emberhawk_models.gate.model import CLIP_FRAMES, STATE, Gate
+from emberhawk_models.gate.streams import Streams, cached_shots, splice
+from emberhawk_models.gate.walk import Chooser, at_random, walk
+from emberhawk_models.run import Run
+from emberhawk_models.weights import load_weights, save_weights
+
+BATCH = 24
+BALANCE_WEIGHT, COST_WEIGHT = 0.3, 0.1
+HOTTEST, COLDEST = 5.0, 0.1  # Gumbel-softmax temperatures
+
+
+class StreamLearner:
+    def __init__(self, gate: Gate, shots: Streams) -> None:
+        self.gate, self.shots = gate, shots
+        # Streams never start afresh, so the GRU meets the states of a long flight.
+        self.carried = shots.features.new_zeros(BATCH, STATE)
+
+    def memory_losses(self, _: float, rng: Generator) -> dict[str, Tensor]:
+        losses = self._losses(at_random, rng)
+        return {name: losses[name] for name in ("stream", "clip")}
+
+    def policy_losses(self, done: float, rng: Generator) -> dict[str, Tensor]:
+        temperature = HOTTEST * (COLDEST / HOTTEST) ** done
+        return self._losses(partial(gumbel_softmax, tau=temperature, hard=True), rng)
+
+    def _losses(self, choose: Chooser, rng: Generator) -> dict[str, Tensor]:
+        streams = splice(self.shots, BATCH, rng)
+        flown = walk(self.gate, streams, self.carried, choose, clip_mode=False)
+        clip = walk(self.gate, streams, torch.zeros_like(self.carried), choose, clip_mode=True)
+        self.carried = flown.state.detach()
+        shares = torch.stack([flown.shares(), clip.shares()])
+        costs = torch.cat([w.gflops() / w.live.sum(1) for w in (flown, clip)])
+        ever = self.gate.memory.ever(clip.state)[:, 0]
+        return {
+            "stream": _classification(flown.logits[flown.live], flown.burning[flown.live]),
+            "clip": _classification(ever, streams.burning.amax(1)),
+            "balance": BALANCE_WEIGHT * (shares - 1 / len(CLIP_FRAMES)).abs().sum(1).mean(),
+            "cost": COST_WEIGHT * costs.mean(),
+        }
+
+
+def _classification(logits: Tensor, burning: Tensor) -> Tensor:
+    return cross_entropy(logits, burning.clamp(SMOOTHING, 1 - SMOOTHING)) / 2
+
+
+def _stills(run: Run) -> list[Still]:
+    """Repeats weigh the few aerial and video pictures up against the many from the ground."""
+    ground = boxed(run.data, "train")
+    clear = unboxed(run.data, "aerial/clear", "train")
+    frames = video_frames(run.data, "train", per_clip=40)
+    return [
+        *ground,
+        *[still for still in ground if not still.burning],
+        *unboxed(run.data, "scenes", "train"),
+        *unboxed(run.data, "aerial/fire", "train") * 3,
+        *clear * 4,
+        *frames,
+        *[still for still in frames if not still.burning],
+        *composites(ground, clear, len(ground) // 7, run.seed),
+    ]
+
+
+def train_gate(run: Run, steps: int, stream_steps: int, flights: int) -> None:
+    run.begin(steps=steps, stream_steps=stream_steps, flights=flights)
+    torch.manual_seed(run.seed)
+    gate = Gate().to(run.device)
+    if run.init:
+        load_weights(gate, run.init)
+    stills = _stills(run)
+    train_backbone(run, gate.backbone, stills, steps)
+    gate.eval().requires_grad_(False)
+    learner = StreamLearner(
+        gate, cached_shots(run, gate.backbone, stills, clips(run.data, "train"), flights)
+    )
+    fit(run, "memory", gate.memory.requires_grad_(), learner.memory_losses, stream_steps, lr=3e-4)
+    gate.requires_grad_(False)
+    fit(run, "policy", gate.policy.requires_grad_(), learner.policy_losses, stream_steps, lr=1e-3)
+    save_weights(gate, run.weights)

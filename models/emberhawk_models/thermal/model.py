@@ -1,0 +1,67 @@
+"""FlameFinder's networks: a U-Net autoencoder whose encoder also feeds a classifier."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import interpolate
+
+EMBEDDING = 64
+WIDTHS = (8, 16, 32, 64)
+SKIP_DROPOUT = 0.5
+
+
+def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    conv = nn.Conv2d(inputs, outputs, 3, stride, padding=1, bias=False)
+    return nn.Sequential(conv, nn.BatchNorm2d(outputs), nn.ReLU())
+
+
+class FlameFinder(nn.Module):
+    """The part that flies."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        a, b, c, d = WIDTHS
+        self.encoder = nn.ModuleList(
+            [
+                _conv(2, a),
+                nn.Sequential(_conv(a, b, 2), _conv(b, b)),
+                nn.Sequential(_conv(b, c, 2), _conv(c, c)),
+                _conv(c, d, 2),
+            ]
+        )
+        self.embed = nn.Conv2d(d, EMBEDDING, 3, padding=1, groups=4)
+        self.classifier = nn.Linear(EMBEDDING, 2)
+
+    def encode(self, patches: Tensor) -> tuple[Tensor, list[Tensor]]:
+        """The embedding, and the global branch's skip connections.
+
+        Local feature extraction: the masked patch goes through the same encoder, and is added.
+        """
+        whole, mask = patches[:, :2], patches[:, 2:]
+        x, skips = torch.cat([whole, whole * mask]), []
+        for stage in self.encoder:
+            x = stage(x)
+            skips.append(x[: len(patches)])
+        overall, local = self.embed(x).mean((2, 3)).chunk(2)
+        return overall + local, skips[:-1]
+
+    def forward(self, patches: Tensor) -> Tensor:
+        """The probability of flame in each patch."""
+        logits: Tensor = self.classifier(self.encode(patches)[0])
+        return logits.softmax(1)[:, 1]
+
+
+class Decoder(nn.Module):
+    """Half the patches lose their skip connections, so that those cannot bypass the embedding."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        a, b, c, _ = WIDTHS
+        self.unfold = nn.Linear(EMBEDDING, c * 4 * 4)
+        self.stages = nn.ModuleList([_conv(2 * c, b), _conv(2 * b, a), nn.Conv2d(2 * a, 2, 1)])
+
+    def forward(self, embedding: Tensor, skips: list[Tensor]) -> Tensor:
+        x: Tensor = self.unfold(embedding).unflatten(1, (-1, 4, 4))
+        kept = torch.rand_like(x[:, :1, :1, :1]) >= SKIP_DROPOUT
+        for stage, skip in zip(self.stages, reversed(skips), strict=True):
+            x = stage(torch.cat([interpolate(x, scale_factor=2), skip * kept], 1))
+        return x
