@@ -1,0 +1,25 @@
+import os
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = os.environ.get("EMBERHAWK_DATA")
+    if not folder:
+        pytest.skip("needs the real data: set EMBERHAWK_DATA to its folder")
+    assert Path(folder, "video").is_dir(), f"EMBERHAWK_DATA: {folder} is not the data folder"
+    return Path(folder).resolve()
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that would skip")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
+    return report

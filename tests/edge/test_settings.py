@@ -1,0 +1,92 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from emberhawk import Settings, SettingsError, load_settings
+
+EXAMPLE = """\
+vehicle = "épervier-1"
+profile = "patrol"
+[rgb]
+source = "rtsp://127.0.0.1:8554/main"
+hfov_deg = 69
+[thermal]
+source = "frames/"
+fps = 9
+hfov_deg = 50
+encoding = "celsius"
+[mount]
+kind = "fixed"
+pitch_deg = -90
+[mavlink]
+endpoint = "udpout:127.0.0.1:14540"
+[zmq]
+bind = "tcp://127.0.0.1:5555"
+[storage]
+dir = "flights/"
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, encoding="utf-8", **overrides):
+        (tmp_path / "hawk.toml").write_bytes(text.encode(encoding))
+        return load_settings(tmp_path / "hawk.toml", **overrides)
+
+    return load
+
+
+def test_windows_line_ends_and_a_byte_order_mark_change_nothing(load):
+    assert load(EXAMPLE.replace("\n", "\r\n"), "utf-8-sig") == load(EXAMPLE)
+    assert load(EXAMPLE).vehicle == "épervier-1"
+
+
+def test_paths_count_from_the_file_and_overrides_from_the_working_folder(load, tmp_path):
+    settings = load(EXAMPLE, rgb={"source": "a.mp4"}, thermal={"source": None})
+    assert (settings.rgb.source, settings.rgb.hfov_deg) == ("a.mp4", 69)
+    assert settings.thermal.source == str(tmp_path / "frames")
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("[rgb]\nhfov = 3", "rgb.hfov: unknown key (did you mean hfov_deg?)"),
+        ("[termal]", "termal: unknown key (did you mean thermal?)"),
+        ('rgb = "a.mp4"', "rgb: expected a section"),
+        ("[rgb]\nfps = 0", "rgb.fps"),
+        ("[rgb]\nfps = nan", "rgb.fps"),
+        ("[rgb]\nfps = true", "rgb.fps"),
+        ('[rgb]\nsource = "csi://0 ! filesink"', "rgb.source"),
+        ('[thermal]\nencoding = "sepia"', "thermal.encoding"),
+        ('[thermal]\nencoding = "inferno"\nkelvin_per_count = 0.02', "kelvin_per_count"),
+        ('[mavlink]\nendpoint = "udpout:127.0.0.1:99999"', "mavlink.endpoint"),
+        ('[zmq]\nbind = "5555"', "zmq: bind"),
+        ("vehicle = hawk", "line 1"),
+    ],
+)
+def test_a_wrong_setting_is_named(load, text, cause):
+    with pytest.raises(SettingsError, match=rf"hawk\.toml: .*{re.escape(cause)}"):
+        load(text)
+
+
+def test_other_encodings_and_huge_files_are_refused_by_cause(load):
+    with pytest.raises(SettingsError, match="not UTF-8"):
+        load(EXAMPLE, "utf-16")
+    with pytest.raises(SettingsError, match="limit of 1 MiB"):
+        load("#" * 2**21)
+
+
+@pytest.mark.parametrize("host", ["*", "0.0.0.0", "[::]", "eth0", "192.0.2.1", "127.0.0.1.example"])
+def test_only_loopback_is_bound_without_saying_insecure(host):
+    with pytest.raises(SettingsError, match="insecure = true"):
+        load_settings(zmq={"bind": f"tcp://{host}:5555"})
+    assert load_settings(zmq={"bind": f"tcp://{host}:5555", "insecure": True}).zmq.insecure
+    assert Settings().zmq.bind == "tcp://127.0.0.1:5555"
+
+
+def test_every_key_is_documented():
+    page = (Path(__file__).parents[2] / "docs" / "settings.md").read_text("utf-8")
+    for name, value in Settings().model_dump().items():
+        for key in value if isinstance(value, dict) else [name]:
+            assert f"`{key}`" in page

@@ -1,0 +1,140 @@
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import islice
+from unittest.mock import MagicMock
+
+import cv2
+import numpy as np
+import pytest
+
+from emberhawk import InputError
+from emberhawk.capture.openers import open_video, public_name
+from emberhawk.capture.reader import Inbox
+from emberhawk.capture.sources import open_source
+from emberhawk.frames import Frame
+from emberhawk.settings import CameraSettings, ThermalSettings
+from scenes import celsius, meadow, save, write_video
+
+FRAMES = [meadow(48, 64, seed) for seed in range(5)]
+
+
+def frames_of(path, **settings):
+    return list(open_source("rgb", CameraSettings(source=str(path), **settings)).frames)
+
+
+def test_a_folder_plays_in_counting_order_without_its_stray_files(tmp_path):
+    for name, pixels in zip(["f1.png", "F2.PNG", "f10.png"], FRAMES, strict=False):
+        save(tmp_path / name, pixels)
+    for stray in ("notes.txt", "Thumbs.db", "._f1.png", "f3.png"):
+        (tmp_path / stray).write_text("not a picture")
+    (tmp_path / "old.png").mkdir()
+    frames = frames_of(tmp_path, fps=4)
+    assert [(frame.index, frame.t) for frame in frames] == [(0, 0), (1, 0.25), (2, 0.5)]
+    assert np.array_equal([frame.pixels for frame in frames], FRAMES[:3])
+
+
+def test_a_variable_frame_rate_keeps_each_frames_own_time(tmp_path):
+    path = write_video(tmp_path / "été 100%d.MKV", FRAMES, [500, 533, 900, 950, 2500])
+    assert [frame.t for frame in frames_of(path)] == pytest.approx([0, 0.033, 0.4, 0.45, 2])
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_video_rotation_is_applied(tmp_path, turns):
+    turned = [np.rot90(pixels, -turns).copy() for pixels in FRAMES]
+    path = write_video(tmp_path / "phone.mov", turned, codec="png", rotation=90 * turns)
+    assert np.array_equal([frame.pixels for frame in frames_of(path)], FRAMES)
+
+
+def test_a_video_cut_short_gives_what_is_readable(tmp_path):
+    path = write_video(tmp_path / "cut.mkv", FRAMES * 8)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert 15 <= len(frames_of(path)) <= 21
+
+
+def test_16_bit_thermal_video_keeps_its_counts(tmp_path):
+    counts = [(celsius(noise=n) * 100 + 27315).astype(np.uint16) for n in range(3)]
+    source = open_source(
+        "thermal", ThermalSettings(source=str(write_video(tmp_path / "t.mkv", counts)))
+    )
+    assert np.array_equal([frame.pixels for frame in source.frames], counts)
+
+
+def test_a_video_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(InputError, match="16400 x 16 is past the limit"):
+        frames_of(write_video(tmp_path / "wide.mkv", [np.zeros((16, 16_400, 3), np.uint8)]))
+
+
+class MotionJpeg(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        for pixels in FRAMES * 4:
+            jpeg = cv2.imencode(".jpg", pixels)[1].tobytes()
+            head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(jpeg)
+            self.wfile.write(head + jpeg + b"\r\n")
+
+
+def test_an_http_camera_is_a_live_source():
+    with ThreadingHTTPServer(("127.0.0.1", 0), MotionJpeg) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        source = open_source(
+            "rgb", CameraSettings(source=f"http://127.0.0.1:{server.server_port}/")
+        )
+        frames = [frame.pixels for frame in islice(source.frames, 5)]
+        server.shutdown()
+    assert source.live
+    assert np.abs(np.array(frames, int) - FRAMES).mean() < 3
+
+
+@pytest.mark.parametrize(
+    ("source", "name"),
+    [
+        ("rtsp://admin:se@c/ret@127.0.0.1:554/main", "rtsp://127.0.0.1:554"),
+        ("http://127.0.0.1/video?user=a&password=secret", "http://127.0.0.1"),
+        ("rtspsrc location=rtsp://127.0.0.1 user-pw=secret ! decodebin", "rtspsrc pipeline"),
+    ],
+)
+def test_a_sources_name_holds_no_password(source, name):
+    assert public_name(source) == name
+
+
+@pytest.fixture
+def opencv(monkeypatch):
+    fake = MagicMock()
+    fake.return_value.get.return_value = 0
+    monkeypatch.setattr(cv2, "VideoCapture", fake)
+    monkeypatch.setattr(cv2.videoio_registry, "hasBackend", lambda _: True)
+    return fake
+
+
+def test_a_thermal_device_is_asked_for_16_unconverted_bits(opencv):
+    open_video("/dev/video9", ThermalSettings(encoding="centikelvin"))
+    opencv.assert_called_once_with("/dev/video9", cv2.CAP_V4L2)
+    opencv.return_value.set.assert_any_call(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"Y16 "))
+    opencv.return_value.set.assert_any_call(cv2.CAP_PROP_CONVERT_RGB, 0)
+
+
+def test_csi_becomes_an_argus_pipeline(opencv):
+    open_video("csi://1", CameraSettings(width=1280, height=720, fps=60))
+    pipeline, backend = opencv.call_args.args
+    assert backend == cv2.CAP_GSTREAMER
+    assert pipeline.startswith("nvarguscamerasrc sensor-id=1 ! ")
+    assert "width=1280,height=720,framerate=60/1" in pipeline
+    assert pipeline.endswith("format=BGR ! appsink drop=true max-buffers=1 sync=false")
+
+
+def test_a_pipeline_needs_an_opencv_with_gstreamer(monkeypatch):
+    monkeypatch.setattr(cv2.videoio_registry, "hasBackend", lambda _: False)
+    with pytest.raises(InputError, match="videotestsrc pipeline: this OpenCV has no GStreamer"):
+        open_video("videotestsrc ! appsink", CameraSettings())
+
+
+def test_a_slow_model_drops_old_frames_and_counts_them():
+    inbox, ages = Inbox(), []
+    for index in range(60):
+        inbox.put(Frame("rgb", index, index / 30, FRAMES[0]))
+        if index % 6 == 5:  # a model that takes 200 ms
+            ages.append(index / 30 - inbox.take()[-1].t)
+    assert ages == [0] * 10
+    assert inbox.status(2).model_dump() == {"fps": 30, "age_s": 0.033, "dropped": 20}

@@ -1,0 +1,110 @@
+from typing import get_args
+
+import cv2
+import numpy as np
+import pytest
+
+from emberhawk import InputError
+from emberhawk.capture.palettes import palette_colours, palette_levels
+from emberhawk.perception.thermal import ThermalFinder
+from emberhawk.runtime.bundle import open_bundle
+from emberhawk.runtime.onnx_runtime import OnnxRuntime
+from emberhawk.settings import Palette, ThermalSettings
+from scenes import celsius
+
+FIRES = [(60, 200), (200, 90)]
+SCENE = celsius(FIRES)
+LEVELS = cv2.normalize(SCENE, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+
+
+def find(pixels, **settings):
+    found = ThermalFinder(open_bundle(), OnnxRuntime(), ThermalSettings(**settings))(pixels)
+    return sorted(found, key=lambda sighting: sighting.box)
+
+
+def centres(found):
+    return np.array([np.reshape(sighting.box, (2, 2)).mean(0) for sighting in found])
+
+
+def counts(scene, kelvin_per_count):
+    return ((scene + 273.15) / kelvin_per_count).round().astype(np.uint16)
+
+
+@pytest.mark.parametrize(
+    ("pixels", "settings", "peak"),
+    [
+        (SCENE, {}, 300),
+        (SCENE.astype(np.float64), {"encoding": "celsius"}, 300),
+        (counts(SCENE, 0.01), {"encoding": "centikelvin"}, 300),
+        (counts(SCENE, 0.1), {"encoding": "decikelvin"}, 300),
+        (counts(SCENE, 0.02), {"kelvin_per_count": 0.02}, 300),
+        (counts(SCENE, 0.01), {}, None),
+        (counts(SCENE, 0.04), {"encoding": "raw"}, None),
+        (LEVELS, {}, None),
+        (np.dstack([LEVELS] * 3), {}, None),
+        (LEVELS.astype(np.uint16) * 257, {"encoding": "white-hot"}, None),
+        (255 - LEVELS, {"encoding": "black-hot"}, None),
+        *[(palette_colours(name)[LEVELS], {"encoding": name}, None) for name in get_args(Palette)],
+    ],
+)
+def test_every_encoding_gives_the_same_fires_and_the_same_degrees_or_none(pixels, settings, peak):
+    found = find(pixels, **settings)
+    assert centres(found) == pytest.approx(np.array(FIRES), abs=2)
+    assert [s.peak_celsius for s in found] == [peak and pytest.approx(peak, abs=0.11)] * 2
+
+
+@pytest.mark.parametrize("name", get_args(Palette))
+def test_palettes_turn_back_into_their_levels(name):
+    levels = np.tile(np.arange(256), (8, 1))
+    assert np.abs(palette_levels(palette_colours(name)[levels], name) - levels).mean() < 2
+
+
+@pytest.mark.parametrize(
+    ("pixels", "encoding", "cause"),
+    [
+        (LEVELS, "centikelvin", "centikelvin needs 16 bits, but 8 bits came"),
+        (counts(SCENE, 0.01), "celsius", "celsius needs floats, but 16 bits came"),
+        (palette_colours("jet")[LEVELS], None, "false colour, but encoding white-hot is grey"),
+        (palette_colours("jet")[LEVELS], "hot", "not those of encoding hot"),
+        (LEVELS, "inferno", "it is grey"),
+        (SCENE * np.nan, None, "no pixel holds a number"),
+    ],
+)
+def test_an_encoding_that_does_not_fit_is_refused_by_name(pixels, encoding, cause):
+    with pytest.raises(InputError, match=cause):
+        find(pixels, encoding=encoding)
+
+
+def test_a_clipped_fire_is_found_and_its_peak_is_a_lower_bound():
+    (fire,) = find(celsius().clip(max=140))
+    assert (fire.peak_celsius, fire.peak_is_lower_bound) == (140, True)
+    assert not find(celsius())[0].peak_is_lower_bound
+
+
+@pytest.mark.parametrize("encoding", ["centikelvin", "raw"])
+@pytest.mark.parametrize("rows", [np.s_[-2:], np.s_[:2]])
+def test_telemetry_rows_and_a_dead_pixel_raise_nothing(rows, encoding):
+    pixels = counts(celsius([], size=(258, 320)), 0.01)
+    pixels[rows, ::3] = 58_744
+    pixels[100, 100] = 65_535
+    assert find(pixels, encoding=encoding) == []
+
+
+def test_nan_pixels_and_a_hot_roof_raise_nothing():
+    scene = celsius([])
+    scene[10:30, 10:30], scene[50, 50], scene[100:140, 100:180] = np.nan, np.inf, 65
+    assert find(scene) == []
+
+
+@pytest.mark.parametrize("size", [(120, 160), (512, 640), (1024, 1280)])
+def test_a_fire_of_three_pixels_survives(size):
+    scene = celsius([], size=size)
+    scene[50:53, 70:73] = 330
+    for pixels in (scene, counts(scene, 0.04)):
+        assert centres(find(pixels)) == pytest.approx(np.array([[71.5, 51.5]]), abs=1)
+
+
+@pytest.mark.parametrize("size", [(1, 1), (3, 900), (33, 31)])
+def test_odd_and_blank_frames_hold_no_fire(size):
+    for dtype in (np.uint8, np.uint16, np.float32):
+        assert find(np.full(size, 20, dtype)) == []

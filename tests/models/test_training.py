@@ -1,0 +1,159 @@
+"""Training and export, from end to end, on a small data folder that the test makes."""
+
+import json
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import onnx
+import pytest
+import torch
+from safetensors.torch import load_file
+
+from emberhawk import InputError, StillDetector, load_settings
+from emberhawk.runtime.bundle import DEFAULT_BUNDLE, open_bundle
+from emberhawk_export.graphs import Graph
+from emberhawk_export.parity import ParityError, check_parity
+from emberhawk_models import fitting
+from emberhawk_models.datasets.stills import read_boxes
+from emberhawk_models.detector.train import Trainer, train_detector
+from emberhawk_models.run import Run
+from emberhawk_models.thermal.train import ThermalModel
+from emberhawk_models.weights import load_weights
+from running import assert_refused
+from scenes import celsius, meadow, save, write_video
+
+
+def command(name, *arguments):
+    program = Path(sys.executable).with_name(f"emberhawk-{name}")
+    return subprocess.run([program, *map(str, arguments)], capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    root = tmp_path_factory.mktemp("my data")
+    for split in ("train", "val"):
+        (root / "boxes" / "labels" / split).mkdir(parents=True)
+        for n in range(6):
+            picture = meadow(96, 128, n)
+            if n % 2:
+                cv2.circle(picture, (64, 48), 15, (0, 120, 255), cv2.FILLED)
+                (root / "boxes" / "labels" / split / f"{n}.txt").write_text("0 0.5 0.5 0.25 0.33\n")
+            save(root / "boxes" / "images" / split / f"{n}.png", picture)
+        frame = root / "thermal" / "firesentry" / split / "a.jpg"
+        save(frame, celsius().clip(0, 255).astype(np.uint8))
+        save(frame.with_suffix(".mask.png"), (celsius() > 50).astype(np.uint8) * 255)
+        save(root / "thermal" / "hit-uav" / split / "a.jpg", 2 * meadow()[..., 1].clip(0, 127))
+    save(root / "aerial" / "clear" / "train" / "a.png", meadow())
+    (root / "video").mkdir()
+    write_video(root / "video" / "a.mkv", [meadow(48, 64, n) for n in range(12)])
+    (root / "video" / "index.csv").write_text(
+        "file,split,fire_from_frame,frames,fps\na.mkv,train,,12,10\n"
+    )
+    return root
+
+
+def test_all_three_models_train_export_and_run(tree, tmp_path):
+    runs, bundle = tmp_path / "runs", tmp_path / "bundle"
+    recipes = {
+        "detector": [
+            "--epochs",
+            1,
+            "--size",
+            64,
+            "--pasted",
+            2,
+            "--init",
+            DEFAULT_BUNDLE / "detector.safetensors",
+        ],
+        "gate": ["--steps", 1, "--stream-steps", 2, "--flights", 2],
+        "thermal": ["--steps", 2],
+    }
+    for model, recipe in recipes.items():
+        result = command("train", model, "--data", tree, "--out", runs, *recipe)
+        assert result.returncode == 0, result.stderr
+    exported = command(
+        "export", runs, "--out", bundle, "--height", 64, "--width", 96, "--terms", "CC0"
+    )
+    assert exported.returncode == 0, exported.stderr
+    assert open_bundle(bundle).manifest.training_data.terms == "CC0"
+    detect = StillDetector(load_settings(models={"bundle": str(bundle)}))
+    assert detect(tree / "boxes/images/val/1.png").width == 128
+    figures = command("train", "evaluate", "--data", tree, "--bundle", bundle)
+    assert json.loads(figures.stdout)["detector"]["pictures"] == 6
+    assert_refused(
+        command("train", "thermal", "--data", tree, "--out", runs, "--steps", 3), "another --out"
+    )
+
+
+def test_the_detector_resumes_where_it_was_stopped(tree, tmp_path, monkeypatch):
+    def stop(self):
+        save_model(self)
+        raise KeyboardInterrupt
+
+    run, save_model = Run(tree, tmp_path / "detector"), Trainer.save_model
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "save_model", stop)
+        train_detector(run, 2, 64, 1e-3, 1e-4, 0)
+    for _ in range(2):
+        train_detector(run, 2, 64, 1e-3, 1e-4, 0)
+    rows = (run.folder / "results.csv").read_text().splitlines()[1:]
+    assert [row.split(",")[0] for row in rows] == ["1", "2"]
+
+
+def test_a_resumed_phase_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch):
+    def train(folder, stop_at=1.0):
+        torch.manual_seed(0)
+        model = torch.nn.Linear(20, 20)
+
+        def losses(done, rng):
+            if done > stop_at:
+                raise KeyboardInterrupt
+            return {"fit": (model(torch.rand(4, 20)) - rng.random()).square().mean()}
+
+        folder.mkdir(exist_ok=True)
+        fitting.fit(Run(tmp_path, folder), "phase", model, losses, steps=10, lr=0.01)
+        return model.weight
+
+    monkeypatch.setattr(fitting, "SAVE_EVERY_S", -1)
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "broken", stop_at=0.5)
+    assert torch.equal(train(tmp_path / "broken"), train(tmp_path / "whole"))
+
+
+@pytest.mark.parametrize(
+    "line", ["0 0.5 0.5 0.2", "2 0.5 0.5 0.2 0.2", "0 120 80 30 30", "0 0,5 0,5 0,2 0,2"]
+)
+def test_a_bad_label_names_its_file_and_line(tmp_path, line):
+    (tmp_path / "a.txt").write_text(f"1 0.5 0.5 0.2 0.2\n{line}\n")
+    with pytest.raises(InputError, match=r"a\.txt, line 2"):
+        read_boxes(tmp_path / "a.txt")
+
+
+def test_export_fails_when_onnx_and_pytorch_disagree():
+    bundle = open_bundle()
+    spec, torch_rng = bundle.manifest.thermal, torch.Generator().manual_seed(0)
+    finder = load_weights(ThermalModel(), DEFAULT_BUNDLE / spec.weights).finder.eval()
+    patches = {"patches": torch.rand(spec.batch, 3, 32, 32, generator=torch_rng)}
+    graph = Graph(spec.graph, spec.weights, finder, patches, ("scores",))
+    assert check_parity(graph, bundle) < 1e-4
+    with pytest.raises(ParityError, match=r"thermal\.onnx: ONNX and PyTorch differ"):
+        check_parity(replace(graph, module=ThermalModel().finder.eval()), bundle)
+
+
+def test_the_shipped_bundle_is_small_static_opset_17_and_fp16():
+    assert sum(path.stat().st_size for path in DEFAULT_BUNDLE.iterdir()) < 25e6
+    for path in DEFAULT_BUNDLE.glob("*.safetensors"):
+        assert {t.dtype for t in load_file(path).values() if t.is_floating_point()} == {torch.half}
+    for path in DEFAULT_BUNDLE.glob("*.onnx"):
+        model = onnx.load(path, load_external_data=False)
+        ports = {
+            port.name: port.type.tensor_type.shape.dim
+            for port in (*model.graph.input, *model.graph.output)
+        }
+        assert [opset.version for opset in model.opset_import] == [17]
+        assert all(side.dim_value > 0 for shape in ports.values() for side in shape)
+        assert path.stem != "gate-step" or ports["state"] == ports["next_state"]

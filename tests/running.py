@@ -1,0 +1,88 @@
+"""Our commands, run as a user runs them."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import zmq
+
+PATIENCE_S = 90  # only ever reached when a test fails
+EMBERHAWK = [sys.executable, "-m", "emberhawk"]
+
+
+def emberhawk(*arguments, **options):
+    command = [*EMBERHAWK, *map(str, arguments)]
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=3 * PATIENCE_S, **options
+    )
+
+
+def messages(result, kind=None):
+    found = [json.loads(line) for line in result.stdout.splitlines()]
+    return [message for message in found if kind in (None, message["type"])]
+
+
+def assert_refused(result, *words):
+    assert result.returncode == 2, result.stderr
+    assert len(result.stderr.splitlines()) == 1, result.stderr
+    for word in words:
+        assert str(word) in result.stderr
+
+
+def free_port(kind=socket.SOCK_STREAM):
+    with socket.socket(type=kind) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE_S
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+@contextmanager
+def started(*arguments, **options):
+    process = subprocess.Popen([*EMBERHAWK, *map(str, arguments)], text=True, **options)
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.communicate()
+
+
+@contextmanager
+def subscribed(endpoint, topic=b""):
+    with zmq.Context() as context, context.socket(zmq.SUB) as subscriber:
+        subscriber.rcvtimeo = PATIENCE_S * 1000
+        subscriber.subscribe(topic)
+        subscriber.connect(endpoint)
+        yield subscriber
+
+
+def receive(subscriber, kind, condition=lambda message: True):
+    deadline = time.monotonic() + PATIENCE_S
+    while time.monotonic() < deadline:
+        topic, text, *_ = subscriber.recv_multipart()
+        message = json.loads(text)
+        assert topic.decode() == message["type"]
+        if message["type"] == kind and condition(message):
+            return message
+    raise AssertionError(f"no such {kind} came")
+
+
+@contextmanager
+def daemon(folder, *arguments, settings=""):
+    """`emberhawk run` on a port of its own. Gives the process and its endpoint."""
+    endpoint = f"tcp://127.0.0.1:{free_port()}"
+    config = folder / "emberhawk.toml"
+    config.write_text(f'vehicle = "hawk-1"\n{settings}\n[zmq]\nbind = "{endpoint}"\n')
+    with started(
+        "run", "--config", config, *arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    ) as process:
+        yield process, endpoint
