@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from emberhawk import Settings, Sighting
+from emberhawk import Fire, Settings, Sighting
 from emberhawk.frames import Frame
 from emberhawk.messages import Stamper
 from emberhawk.perception.models import Models
@@ -58,3 +58,17 @@ class Rig:
 
     def ids(self):
         return sorted({fire.id for fire in self.fires()})
+
+
+def fire(number, **fields):
+    place = {"lat": 39.76012 + number * 1e-4, "lon": -121.62188, "alt_msl_m": 541, "error_m": 6.2}
+    usual = {
+        "incident": "5b1e77c0",
+        "id": number,
+        "revision": 1,
+        "sensors": ["thermal"],
+        "labels": ["fire"],
+    }
+    return Fire.model_validate(
+        {**Stamper("hawk-1")(0), **usual, "score": 0.93, "position": place} | fields
+    )

@@ -1,7 +1,17 @@
 """Wildfire detection for drones. `__all__` is the Python API; the rest is internal."""
 
 from emberhawk.errors import InputError
-from emberhawk.messages import Detection, Fire, Message, Sighting, Status, Summary, message_schema
+from emberhawk.messages import (
+    Detection,
+    Fire,
+    Message,
+    Picture,
+    Preview,
+    Sighting,
+    Status,
+    Summary,
+    message_schema,
+)
 from emberhawk.offline import StillDetector, scan
 from emberhawk.settings import Settings, SettingsError, load_settings
 
@@ -10,6 +20,8 @@ __all__ = [
     "Fire",
     "InputError",
     "Message",
+    "Picture",
+    "Preview",
     "Settings",
     "SettingsError",
     "Sighting",

@@ -6,6 +6,7 @@ from itertools import count
 from typing import Annotated, Any, Literal, TypedDict
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic.json_schema import SkipJsonSchema
 
 
 class Record(BaseModel):
@@ -49,11 +50,13 @@ class Detection(Envelope):
 class Position(Record):
     lat: float
     lon: float
-    alt_msl_m: float
-    error_m: float
+    alt_msl_m: float | None = Field(description="Null if a log gives only heights over take-off.")
+    error_m: float = Field(description="The radius that holds the fire 95 times in 100.")
 
 
 class Bearing(Record):
+    """Seen from where, and in which direction from true north, give or take (95%)."""
+
     lat: float
     lon: float
     azimuth_deg: float
@@ -78,6 +81,28 @@ class Fire(Envelope):
     peak_is_lower_bound: bool = Field(default=False, description="The camera clipped.")
 
 
+class WithJpeg(Envelope):
+    """On ZeroMQ the JPEG is a third part. `objects` are in its pixels."""
+
+    camera: str
+    objects: list[Sighting]
+    jpeg: SkipJsonSchema[bytes] = Field(default=b"", exclude=True, repr=False)
+
+
+class Picture(WithJpeg):
+    """A fire's best evidence from one camera. It replaces one with a lower score."""
+
+    type: Literal["picture"] = "picture"
+    incident: str
+    id: int
+
+
+class Preview(WithJpeg):
+    """A whole frame, made small."""
+
+    type: Literal["preview"] = "preview"
+
+
 class Problem(Record):
     code: str
     text: str
@@ -97,7 +122,7 @@ class Status(Envelope):
     problems: list[Problem]
     backend: str = Field(description="What really runs the models, or none.")
     gate_score: float | None
-    fires: int
+    fires: int = Field(description="Those of the incident that are not merged or retracted.")
     cameras: dict[str, CameraStatus]
 
 
@@ -112,7 +137,7 @@ class Summary(Envelope):
     fires: int
 
 
-Message = Detection | Fire | Status | Summary
+Message = Detection | Fire | Picture | Preview | Status | Summary
 
 
 def message_schema() -> dict[str, Any]:
@@ -140,9 +165,11 @@ class Stamper:
         self._sequence = count()
 
     def __call__(self, t: float) -> Stamp:
-        time = None
-        if self.utc_offset is not None:
-            instant = datetime.fromtimestamp(t + self.utc_offset, timezone.utc)
-            time = instant.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-        seq = next(self._sequence)
+        seq, time = next(self._sequence), self.time(t)
         return Stamp(vehicle=self.vehicle, boot=self.boot, seq=seq, t=round(t, 3), time=time)
+
+    def time(self, t: float) -> str | None:
+        if self.utc_offset is None:
+            return None
+        instant = datetime.fromtimestamp(t + self.utc_offset, timezone.utc)
+        return instant.isoformat(timespec="milliseconds").replace("+00:00", "Z")

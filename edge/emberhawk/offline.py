@@ -9,11 +9,15 @@ from pathlib import Path
 from emberhawk.capture.pictures import read_picture
 from emberhawk.capture.sources import configured_cameras, make_frame, open_source
 from emberhawk.errors import InputError
+from emberhawk.fires.journal import Entry, Journal, latest_journal, next_journal
 from emberhawk.frames import Camera, Frame
 from emberhawk.messages import Detection, Message, Stamper
 from emberhawk.perception.models import load_models
 from emberhawk.pipeline import Pipeline, detection_of
 from emberhawk.settings import GateSettings, Settings
+from emberhawk.telemetry.playback import Playback
+
+ENTRIES_A_WRITE = 200
 
 log = logging.getLogger(__name__)
 
@@ -21,27 +25,75 @@ log = logging.getLogger(__name__)
 class Replay:
     """Yields each frame, in time order, with the messages that it caused."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        telemetry: Path | None = None,
+        offset_s: float = 0,
+        out: Path | None = None,
+    ) -> None:
         cameras = configured_cameras(settings)
         self.sources = {camera: open_source(camera, cameras[camera]) for camera in cameras}
         for source in self.sources.values():
             if source.live:
                 raise InputError(f"{source.name}: a live source never ends; use run")
+        self._stamp, self._warned = Stamper(settings.vehicle), set[str]()
+        self._entries: list[Entry] = []
         self.pipeline = Pipeline(
-            settings, load_models(settings, cameras), Stamper(settings.vehicle)
+            settings,
+            load_models(settings, cameras),
+            self._stamp,
+            self._entries.append if out else None,
         )
+        for fault in self.pipeline.locator.faults.values():
+            raise InputError(fault)
+        self._playback = telemetry and Playback(
+            telemetry, offset_s, self.pipeline.locator, settings
+        )
+        self._advance(0)
+        self._journal = out and self._resume(out)
 
     def __iter__(self) -> Iterator[tuple[Frame | None, list[Message]]]:
         """The last item has no frame, and holds the summary."""
-        t, frozen = 0.0, False
-        for frame in heapq.merge(*(s.frames for s in self.sources.values()), key=lambda f: f.t):
-            t = frame.t
-            yield frame, self._feed(frame)
-            problems = self.pipeline.problems()
-            if problems and not frozen:
-                log.warning("%s at %.1f s; repeats cannot confirm a fire", problems[0].text, t)
-            frozen = bool(problems)
+        t = 0.0
+        try:
+            for frame in heapq.merge(*(s.frames for s in self.sources.values()), key=lambda f: f.t):
+                t = frame.t
+                self._advance(t)
+                messages = self._feed(frame)
+                self._warn(t, looked=bool(messages))
+                yield frame, messages
+                if len(self._entries) >= ENTRIES_A_WRITE:
+                    self._write(t)
+        finally:
+            self._write(t)
         yield None, [self.pipeline.summary(t)]
+
+    def _advance(self, t: float) -> None:
+        if self._playback:
+            self._playback.advance(t)
+            self._stamp.utc_offset = self._playback.utc_offset
+
+    def _resume(self, folder: Path) -> Journal:
+        journal, now = latest_journal(folder), self._stamp.time(0)
+        if journal is None or (now and journal.is_over(now)):
+            journal = next_journal(folder)
+        journal.write([], now)
+        self.pipeline.begin(journal.read())
+        return journal
+
+    def _write(self, t: float) -> None:
+        if self._journal:
+            self._journal.write(self._entries, self._stamp.time(t))
+            self._entries.clear()
+
+    def _warn(self, t: float, looked: bool) -> None:
+        """Each kind of problem once."""
+        located = self.pipeline.locator.problems(t) if self._playback and looked else []
+        for problem in (*self.pipeline.problems(), *located):
+            if problem.code not in self._warned:
+                self._warned.add(problem.code)
+                log.warning("at %.1f s, %s", t, problem.text)
 
     def _feed(self, frame: Frame) -> list[Message]:
         try:
@@ -54,9 +106,17 @@ class Replay:
             return []
 
 
-def scan(settings: Settings) -> Iterator[Message]:
-    """The messages of `emberhawk scan`: detections and fires in time order, then the summary."""
-    return (message for _, messages in Replay(settings) for message in messages)
+def scan(
+    settings: Settings,
+    *,
+    telemetry: str | PathLike[str] | None = None,
+    telemetry_offset_s: float = 0,
+    out: str | PathLike[str] | None = None,
+) -> Iterator[Message]:
+    """The messages of `emberhawk scan`, in time order, and then the summary."""
+    log_file, folder = (None if path is None else Path(path) for path in (telemetry, out))
+    replay = Replay(settings, log_file, telemetry_offset_s, folder)
+    return (message for _, messages in replay for message in messages)
 
 
 class StillDetector:

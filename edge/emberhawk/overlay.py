@@ -5,6 +5,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from emberhawk.capture.display import viewable
 from emberhawk.errors import InputError
 from emberhawk.frames import Array, Camera, Frame
 from emberhawk.offline import Replay
@@ -62,7 +63,7 @@ class VideoOut:
 
     def _panel(self, frame: Frame) -> Array:
         width, height = self._sizes[frame.camera]
-        panel = cv2.resize(_viewable(frame.pixels), (width, height))
+        panel = cv2.resize(viewable(frame.pixels), (width, height))
         pipeline, named = self._replay.pipeline, set()
         for track in pipeline.trackers[frame.camera].tracks:
             if frame.t - track.seen_t > SHOWN_S:
@@ -81,18 +82,6 @@ class VideoOut:
         if frame.camera == "rgb" and (gate := pipeline.models.gate):
             _write(panel, f"gate {gate.score:.2f}{' FLAG' * gate.flagged}", 0, height, WHITE)
         return panel
-
-
-def _viewable(pixels: Array) -> Array:
-    if pixels.dtype != np.uint8:
-        values = pixels.astype(np.float32)
-        low, high = np.nanpercentile(values[::3, ::3], [1, 99.9])
-        pixels = (
-            np.nan_to_num((values - low) * 255 / max(high - low, 1e-6))
-            .clip(0, 255)
-            .astype(np.uint8)
-        )
-    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR) if pixels.ndim == 2 else pixels
 
 
 def _write(panel: Array, text: str, x: int, y: int, colour: tuple[int, int, int]) -> None:

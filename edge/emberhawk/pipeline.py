@@ -1,14 +1,28 @@
-"""The core: timestamped frames in, messages out. No thread, socket or clock lives here."""
+"""The core: timestamped frames and poses in, messages out. No thread, socket or clock is here."""
 
 import math
 from collections import Counter
+from collections.abc import Callable
 
 import numpy as np
 
+from emberhawk.fires.journal import Entry, FireEntry, Incident
+from emberhawk.fires.logbook import Logbook
+from emberhawk.fires.pictures import small_jpeg
 from emberhawk.fires.registry import Registry
 from emberhawk.fires.tracks import Tracker
 from emberhawk.frames import CAMERAS, Camera, Frame
-from emberhawk.messages import Detection, Message, Problem, Sighting, Stamper, Summary
+from emberhawk.geo.locator import Locator
+from emberhawk.messages import (
+    Detection,
+    Message,
+    Picture,
+    Preview,
+    Problem,
+    Sighting,
+    Stamper,
+    Summary,
+)
 from emberhawk.perception.models import Models
 from emberhawk.perception.schedule import Scheduler
 from emberhawk.settings import Settings
@@ -17,10 +31,20 @@ FROZEN_AFTER_S = 5.0  # a thermal camera's shutter calibration repeats a frame f
 
 
 class Pipeline:
-    def __init__(self, settings: Settings, models: Models, stamp: Stamper) -> None:
-        self.models, self._stamp = models, stamp
-        self.trackers = {c: Tracker(models.confirm_scores.get(c, {})) for c in CAMERAS}
-        self.registry = Registry(self.trackers, _frame_widths(settings), stamp)
+    """Poses go into `locator.poses`. What the journal should keep goes to `record`."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        models: Models,
+        stamp: Stamper,
+        record: Callable[[Entry], None] | None = None,
+    ) -> None:
+        self.models, self._settings, self._stamp = models, settings, stamp
+        self.locator = Locator(settings, models.finders)
+        self.begin(Incident.fresh())
+        self._logbook = Logbook(stamp, record or (lambda _: None))
+        self._previewed_t: dict[Camera, float] = {}
         self._scheduler = Scheduler(settings.schedule)
         self._examined: dict[Camera, Frame] = {}
         self._frozen_s: dict[Camera, float] = {}
@@ -28,9 +52,17 @@ class Pipeline:
         self._looks: Counter[Camera] = Counter()
         self._flagged_frames = 0
 
+    def begin(self, incident: Incident) -> None:
+        """Start or resume an incident."""
+        self.trackers = {c: Tracker(self.models.confirm_scores.get(c, {})) for c in CAMERAS}
+        self.registry = Registry(
+            self._settings, self.trackers, self._stamp, incident.id, incident.fires
+        )
+
     def feed(self, frame: Frame, newest: bool = True) -> list[Message]:
         """A frame with a newer one behind it serves the gate, but is never looked at."""
         self._frames[frame.camera] += 1
+        self._logbook.flew(frame.t, self.locator.poses)
         if frame.camera == "rgb" and (gate := self.models.gate):
             gate.watch(frame)
             if gate.flagged:
@@ -57,7 +89,7 @@ class Pipeline:
             flagged_frames=self._flagged_frames,
             detector_runs=self._looks["rgb"],
             thermal_runs=self._looks["thermal"],
-            fires=len(self.registry.fires),
+            fires=self.registry.count,
         )
 
     def _repeats(self, frame: Frame) -> bool:
@@ -74,9 +106,26 @@ class Pipeline:
         self._examined[frame.camera] = frame
         self._looks[frame.camera] += 1
         self._scheduler.looked(frame.camera, frame.t, found=bool(sightings))
-        confirmed = self.trackers[frame.camera].update(frame, sightings)
-        detection = detection_of(frame, sightings, self._stamp)
-        return [detection, *self.registry.report(frame.camera, confirmed, frame.t)]
+        tracks = self.trackers[frame.camera].update(frame, sightings)
+        detection, view = detection_of(frame, sightings, self._stamp), self.locator.view(frame)
+        news = self.registry.report(frame, tracks, view)
+        for message in news:
+            self._logbook.record(
+                message
+                if isinstance(message, Picture)
+                else FireEntry.of(self.registry.records[message.id])
+            )
+        if view:
+            self._logbook.examined(frame, view)
+        return [detection, *news, *self._preview(frame, sightings)]
+
+    def _preview(self, frame: Frame, sightings: list[Sighting]) -> list[Preview]:
+        waited = min(frame.t - self._previewed_t.get(frame.camera, -math.inf), 1e9)
+        if waited * self._settings.zmq.preview_hz < 0.85:  # looks come a little early
+            return []
+        self._previewed_t[frame.camera] = frame.t
+        jpeg, objects = small_jpeg(frame.pixels, sightings)
+        return [Preview(**self._stamp(frame.t), camera=frame.camera, objects=objects, jpeg=jpeg)]
 
 
 def detection_of(
@@ -92,11 +141,3 @@ def detection_of(
         objects=sightings,
         file=file,
     )
-
-
-def _frame_widths(settings: Settings) -> dict[Camera, float]:
-    """Unless both fields of view are given, they are taken to be equal."""
-    rgb, thermal = settings.rgb.hfov_deg, settings.thermal.hfov_deg
-    if rgb is None or thermal is None:
-        return {"rgb": 1, "thermal": 1}
-    return {"rgb": math.tan(math.radians(rgb / 2)), "thermal": math.tan(math.radians(thermal / 2))}

@@ -44,12 +44,19 @@ def source_kind(source: str) -> SourceKind:
     return "device" if source.startswith("/dev/") and "/shm/" not in source else "path"
 
 
+def is_mavlink_endpoint(endpoint: str) -> bool:
+    network = MAVLINK_NETWORK.fullmatch(endpoint)
+    return 0 < int(network[3]) < 65536 if network else bool(MAVLINK_SERIAL.fullmatch(endpoint))
+
+
 def _beside_file(path: str, info: ValidationInfo) -> str:
     return str(info.context["folder"] / Path(path).expanduser()) if info.context else path
 
 
 FilePath = Annotated[str, Field(min_length=1), AfterValidator(_beside_file)]
 Score = Annotated[float, Field(ge=0, le=1)]
+Angle = Annotated[float, Field(ge=-360, le=360)]
+Sigma = Annotated[float, Field(gt=0, le=1000)]
 
 
 class Section(BaseModel):
@@ -62,7 +69,20 @@ class CameraSettings(Section):
     width: int | None = Field(default=None, gt=0, le=16_384)
     height: int | None = Field(default=None, gt=0, le=16_384)
     hfov_deg: float | None = Field(default=None, gt=0, lt=180)
+    min_hfov_deg: float | None = Field(default=None, gt=0, lt=180)
+    calibration: FilePath | None = None
+    component: int | None = Field(default=None, ge=1, le=255)
+    delay_s: float = Field(default=0, ge=0, le=10)
+    yaw_offset_deg: Angle = 0
+    pitch_offset_deg: Angle = 0
+    roll_offset_deg: Angle = 0
     min_score: Score | None = None
+
+    @model_validator(mode="after")
+    def _zoom_range(self) -> "CameraSettings":
+        if self.min_hfov_deg and self.min_hfov_deg > (self.hfov_deg or 0):
+            raise ValueError("min_hfov_deg needs an hfov_deg that is at least as wide")
+        return self
 
     @field_validator("source")
     @classmethod
@@ -78,6 +98,8 @@ class ThermalSettings(CameraSettings):
     fire_celsius: float = 120  # under the 140 °C at which common cameras clip
     warm_celsius: float = 80  # over a sunlit roof
     clip_celsius: float | None = None
+    hotspot_celsius: float = 40  # over the surface of a person or an animal
+    hotspot_rise_celsius: float = Field(default=15, gt=0)
 
     @property
     def kelvin_scale(self) -> float | None:
@@ -98,7 +120,34 @@ class ThermalSettings(CameraSettings):
 
 class MountSettings(Section):
     kind: Literal["fixed", "gimbal"] = "fixed"
-    pitch_deg: float = Field(default=-90, ge=-180, le=180)
+    yaw_deg: Angle = 0
+    pitch_deg: Angle = -90
+    roll_deg: Angle = 0
+    mount_status_frame: Literal["body", "horizon"] = "body"
+
+
+class TerrainSettings(Section):
+    file: FilePath | None = None
+    offset_m: float = Field(default=0, ge=-10_000, le=10_000)
+    home_alt_m: float | None = Field(default=None, ge=-500, le=10_000)
+    slope: float = Field(default=0.1, ge=0, le=2)
+
+
+class ErrorSettings(Section):
+    """One standard deviation of each."""
+
+    position_m: Sigma = 1.5
+    height_m: Sigma = 2
+    terrain_m: Sigma = 1.5
+    tilt_deg: float = Field(default=0.5, gt=0, le=20)
+    heading_deg: float = Field(default=2, gt=0, le=45)
+    timing_s: Sigma = 0.05
+
+
+class FireSettings(Section):
+    same_fire_m: float = Field(default=20, ge=0, le=10_000)
+    max_range_m: float = Field(default=1500, ge=10, le=10_000)
+    unaimed_radius_m: float = Field(default=3000, gt=0, le=100_000)
 
 
 class GateSettings(Section):
@@ -119,13 +168,13 @@ class ModelSettings(Section):
 class MavlinkSettings(Section):
     endpoint: str | None = None
     system_id: int | None = Field(default=None, ge=1, le=254)
+    marker: bool = False
+    signing_key_file: FilePath | None = None
 
     @field_validator("endpoint")
     @classmethod
     def _known_form(cls, endpoint: str | None) -> str | None:
-        if endpoint is None or MAVLINK_SERIAL.fullmatch(endpoint):
-            return endpoint
-        if (match := MAVLINK_NETWORK.fullmatch(endpoint)) and 0 < int(match[3]) < 65536:
+        if endpoint is None or is_mavlink_endpoint(endpoint):
             return endpoint
         raise ValueError("expected udpout:, udpin:, tcp: or tcpin:HOST:PORT, or /dev/PORT,BAUD")
 
@@ -133,6 +182,7 @@ class MavlinkSettings(Section):
 class ZmqSettings(Section):
     bind: str = "tcp://127.0.0.1:5555"
     insecure: bool = False
+    preview_hz: float = Field(default=0, ge=0, le=5)
 
     @model_validator(mode="after")
     def _private(self) -> "ZmqSettings":
@@ -166,12 +216,18 @@ class Settings(Section):
     rgb: CameraSettings = CameraSettings()
     thermal: ThermalSettings = ThermalSettings()
     mount: MountSettings = MountSettings()
+    terrain: TerrainSettings = TerrainSettings()
+    errors: ErrorSettings = ErrorSettings()
+    fires: FireSettings = FireSettings()
     gate: GateSettings = GateSettings()
     schedule: ScheduleSettings = ScheduleSettings()
     models: ModelSettings = ModelSettings()
     mavlink: MavlinkSettings = MavlinkSettings()
     zmq: ZmqSettings = ZmqSettings()
     storage: StorageSettings = StorageSettings()
+
+    def camera(self, name: Literal["rgb", "thermal"]) -> CameraSettings:
+        return self.rgb if name == "rgb" else self.thermal
 
 
 def load_settings(path: str | PathLike[str] | None = None, **sections: dict[str, Any]) -> Settings:

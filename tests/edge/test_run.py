@@ -62,7 +62,7 @@ def test_an_alert_reaches_mavsdk(tmp_path):
         settings = f'[mavlink]\nendpoint = "udpout:127.0.0.1:{autopilot.port}"'
         with daemon(tmp_path, "--thermal", thermal_folder(tmp_path / "fire"), settings=settings):
             wait_for(lambda: texts)
-    assert texts == ["FIRE 1: fire 100% thermal 300C"]
+    assert texts[:1] == ["FIRE 1 fire, no position 300C"]
     assert autopilot.senders()[-1] == (7, 191)
 
 
@@ -153,3 +153,15 @@ def test_watch_shows_a_fire_once_and_survives_what_it_does_not_know(as_json):
         assert [json.loads(line) for line in lines] == sent
     else:
         assert lines == [f"hawk\\x1b[2J  FIRE {n}: fire in lidar, score 0.90\n" for n in (17, 18)]
+
+
+def test_watch_gets_the_fire_from_a_telemetry_radio_alone(tmp_path, fire):
+    port = free_port(socket.SOCK_DGRAM)
+    arguments = ["--thermal", fire, "--rgb", tmp_path / "absent.mp4"]
+    with (
+        daemon(tmp_path, *arguments, settings=f'[mavlink]\nendpoint = "udpin:127.0.0.1:{port}"'),
+        started("watch", "--json", f"udpout:127.0.0.1:{port}", stdout=subprocess.PIPE) as watch,
+    ):
+        found = next(m for m in map(json.loads, watch.stdout) if m["type"] == "fire")
+    jsonschema.validate(found, message_schema())
+    assert (found["vehicle"], found["id"], found["peak_celsius"]) == ("mavlink-1", 1, 300)

@@ -90,3 +90,8 @@ def test_every_key_is_documented():
     for name, value in Settings().model_dump().items():
         for key in value if isinstance(value, dict) else [name]:
             assert f"`{key}`" in page
+
+
+def test_the_example_for_deployment_loads():
+    settings = load_settings(Path(__file__).parents[2] / "deploy" / "emberhawk.toml")
+    assert (settings.thermal.source, settings.thermal.kelvin_scale) == ("/dev/video2", 0.01)

@@ -17,8 +17,8 @@ SCENE = celsius(FIRES)
 LEVELS = cv2.normalize(SCENE, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
 
 
-def find(pixels, **settings):
-    found = ThermalFinder(open_bundle(), OnnxRuntime(), ThermalSettings(**settings))(pixels)
+def find(pixels, mopup=False, **settings):
+    found = ThermalFinder(open_bundle(), OnnxRuntime(), ThermalSettings(**settings), mopup)(pixels)
     return sorted(found, key=lambda sighting: sighting.box)
 
 
@@ -108,3 +108,20 @@ def test_a_fire_of_three_pixels_survives(size):
 def test_odd_and_blank_frames_hold_no_fire(size):
     for dtype in (np.uint8, np.uint16, np.float32):
         assert find(np.full(size, 20, dtype)) == []
+
+
+def test_mopup_reports_two_pixels_at_60_on_ground_at_15_but_patrol_does_not():
+    scene = np.full((120, 160), 15, np.float32)
+    scene[40, 80:82] = 60
+    (spot,) = find(scene, mopup=True)
+    assert (spot.label, spot.box, spot.peak_celsius) == ("hotspot", (80, 40, 82, 41), 60)
+    assert find(scene) == []
+    assert [s.box for s in find(counts(scene, 0.04), mopup=True)] == [spot.box]
+
+
+def test_mopup_keeps_neighbours_apart_and_ignores_a_roof_and_a_deer():
+    scene = celsius([(250, 200)])
+    scene[30:32, 30:32] = scene[30:32, 35:37] = 70
+    cv2.fillConvexPoly(scene, np.array([[100, 60], [170, 100], [140, 150], [70, 110]]), 65)
+    scene[200:204, 50:56] = 36
+    assert [s.label for s in find(scene, mopup=True)] == ["hotspot", "hotspot", "fire"]

@@ -8,6 +8,8 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
+from emberhawk import Settings
+from emberhawk.links.mavlink import Conversation
 from emberhawk.links.mavlink_link import MavlinkLink
 from peers import heartbeat, mavlink
 from running import PATIENCE_S, free_port, wait_for
@@ -16,7 +18,7 @@ from running import PATIENCE_S, free_port, wait_for
 @contextmanager
 def link_on(endpoint):
     stop = threading.Event()
-    link = MavlinkLink(endpoint, None, stop)
+    link = MavlinkLink(endpoint, Conversation(Settings()), stop)
     link.start()
     try:
         yield link

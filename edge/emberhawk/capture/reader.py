@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from threading import Event, Lock, Thread
 
-from emberhawk.capture.sources import Source, open_source
+from emberhawk.capture.sources import Source
 from emberhawk.frames import Camera, Frame
 from emberhawk.messages import CameraStatus, Problem
 from emberhawk.settings import CameraSettings
@@ -15,6 +15,8 @@ BACKLOG = 4  # rides out one look; more would only add age
 RETRY_S = 1.0
 SILENT_AFTER_S = 2.0
 RATE_OVER_FRAMES = 30
+
+Opener = Callable[[Camera, CameraSettings], Source]
 
 
 class Inbox:
@@ -49,11 +51,17 @@ class Inbox:
 
 class Reader(Thread):
     def __init__(
-        self, camera: Camera, settings: CameraSettings, stop: Event, wake: Callable[[], None]
+        self,
+        camera: Camera,
+        settings: CameraSettings,
+        opener: Opener,
+        stop: Event,
+        wake: Callable[[], None],
     ) -> None:
         super().__init__(name=camera, daemon=True)
         self.camera, self.inbox, self.ended = camera, Inbox(), False
         self._settings, self._stopping, self._wake = settings, stop, wake
+        self._open = opener
         self._error: str | None = None
         self._patience = SILENT_AFTER_S
         self._count = 0
@@ -61,7 +69,7 @@ class Reader(Thread):
     def run(self) -> None:
         while not self.ended:
             try:
-                self._play(open_source(self.camera, self._settings))
+                self._play(self._open(self.camera, self._settings))
             except Exception as error:  # whatever it was, being blind must not stop the service
                 self._error = " ".join(str(error).split())
             if self._stopping.wait(0 if self.ended else RETRY_S):

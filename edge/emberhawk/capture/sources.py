@@ -32,10 +32,10 @@ class Source:
 
 
 def configured_cameras(settings: Settings) -> dict[Camera, CameraSettings]:
-    sections: dict[Camera, CameraSettings] = {"rgb": settings.rgb, "thermal": settings.thermal}
-    if not any(section.source for section in sections.values()):
+    sections = {c: settings.camera(c) for c in CAMERAS if settings.camera(c).source}
+    if not sections:
         raise InputError("no source: give --rgb or --thermal, or set rgb.source or thermal.source")
-    return {camera: sections[camera] for camera in CAMERAS if sections[camera].source}
+    return sections
 
 
 def make_frame(camera: Camera, index: int, t: float, pixels: Array) -> Frame:

@@ -1,6 +1,7 @@
 """Messages as lines for people, or as JSON."""
 
 import json
+import math
 from typing import Any
 
 from emberhawk.cli.shell import say
@@ -17,10 +18,12 @@ class Narrator:
     def __init__(self, live: bool) -> None:
         self._live = live
         self._fires: dict[tuple[str, str, int], Fire] = {}
+        self._said: dict[tuple[str, str, int], Fire] = {}
         self._health: dict[str, list[tuple[str, str]]] = {}
 
     def __call__(self, message: Message) -> None:
         if isinstance(message, Summary):
+            self._recap()
             say(_summary(message))
         elif isinstance(message, Fire):
             self._fire(message)
@@ -33,24 +36,28 @@ class Narrator:
         if old and old.revision >= fire.revision:
             return
         self._fires[key] = fire
-        if not old:
+        if key not in self._said or _is_news(self._said[key], fire):
+            self._said[key] = fire
+            name = f"FIRE {fire.id}" if old is None else f"  update on {fire.id}"
             self._say(
-                fire, f"FIRE {fire.id}: {_evidence(fire)}, score {fire.score:.2f}{_peak(fire)}"
+                fire,
+                f"{name}: {_evidence(fire)}, score {fire.score:.2f}{_peak(fire)}{_where(fire)}",
             )
-        elif _evidence(old) != _evidence(fire):
-            self._say(fire, f"  update on {fire.id}: {_evidence(fire)}{_peak(fire)}")
 
     def _status(self, status: Status) -> None:
         health = [(problem.code, problem.text.partition(":")[0]) for problem in status.problems]
         if self._health.get(status.boot) != health:
             self._health[status.boot] = health
-            rates = ", ".join(
-                f"{name} {camera.fps:.0f} fps" for name, camera in status.cameras.items()
-            )
+            facts = [f"{name} {camera.fps:.0f} fps" for name, camera in status.cameras.items()]
+            facts += [f"on {status.backend}"] if facts else [f"{status.fires} fires"]
             trouble = "; ".join(problem.text for problem in status.problems)
-            self._say(
-                status, f"ok: {rates}, on {status.backend}" if status.ok else f"PROBLEM {trouble}"
-            )
+            self._say(status, f"ok: {', '.join(facts)}" if status.ok else f"PROBLEM {trouble}")
+
+    def _recap(self) -> None:
+        """Where each placed fire ended up, since its place improves after it is announced."""
+        for fire in self._fires.values():
+            if _where(fire) and fire.state in ("active", "unseen"):
+                say(f"Fire {fire.id}: {_evidence(fire)}{_peak(fire)}{_where(fire)}")
 
     def _say(self, message: Message, text: str) -> None:
         if self._live:
@@ -69,7 +76,23 @@ def say_detection(detection: Detection) -> None:
 
 def _evidence(fire: Fire) -> str:
     state = "" if fire.state == "active" else f", {fire.state}"
+    state += f" into {fire.merged_into}" if fire.merged_into else ""
     return f"{' and '.join(fire.labels)} in {' and '.join(fire.sensors)}{state}"
+
+
+def _where(fire: Fire) -> str:
+    if place := fire.position:
+        return f", at {place.lat:.5f}, {place.lon:.5f} within {math.ceil(place.error_m)} m"
+    if line := fire.bearing:
+        return f", bearing {line.azimuth_deg:03.0f}° from {line.lat:.5f}, {line.lon:.5f}"
+    return ""
+
+
+def _is_news(said: Fire, fire: Fire) -> bool:
+    if said.position and fire.position and fire.position.error_m < said.position.error_m / 2:
+        return True
+    before, now = ((_evidence(each), not each.position, not each.bearing) for each in (said, fire))
+    return before != now
 
 
 def _peak(seen: Fire | Sighting) -> str:

@@ -21,6 +21,19 @@ def scan(
     rgb: Rgb = None,
     thermal: Thermal = None,
     encoding: Encoding = None,
+    telemetry: Annotated[
+        Path | None, typer.Option(metavar="F", help="A .tlog, or DJI's .SRT subtitles.")
+    ] = None,
+    telemetry_offset: Annotated[
+        float,
+        typer.Option(
+            metavar="S",
+            min=-1e6,
+            max=1e6,
+            help="Seconds into the telemetry at which the recording starts.",
+        ),
+    ] = 0,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep a journal here.")] = None,
     video_out: Annotated[
         Path | None,
         typer.Option(
@@ -33,7 +46,7 @@ def scan(
     settings = load_settings(
         config, rgb={"source": rgb}, thermal={"source": thermal, "encoding": encoding}
     )
-    replay, narrator = Replay(settings), Narrator(live=False)
+    replay, narrator = Replay(settings, telemetry, telemetry_offset, out), Narrator(live=False)
     with ExitStack() as stack:
         video = stack.enter_context(closing(VideoOut(video_out, replay))) if video_out else None
         progress = stack.enter_context(_progress_bar())

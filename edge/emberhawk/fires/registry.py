@@ -1,86 +1,142 @@
-"""The one place that gives fires their numbers."""
+"""The fires of one incident: the one place that numbers, merges and retracts them."""
 
-import secrets
-from collections.abc import Mapping
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from itertools import combinations
 
+import cv2
 import numpy as np
 
-from emberhawk.fires.tracks import Track, Tracker, gaps
-from emberhawk.frames import Camera
-from emberhawk.messages import Fire, Stamper
+from emberhawk.fires.matching import fire_towards, nearby
+from emberhawk.fires.numbering import Numbering, placed
+from emberhawk.fires.pictures import evidence
+from emberhawk.fires.record import SCORE_STEP, FireRecord, distance_m
+from emberhawk.fires.tracks import Track, Tracker
+from emberhawk.frames import Array, Camera, Frame
+from emberhawk.geo.earth import offset
+from emberhawk.geo.looks import Grade, Look
+from emberhawk.geo.view import View
+from emberhawk.messages import Fire, Picture, Stamper
+from emberhawk.settings import Settings
 
-SAME_FIRE = 0.12  # tracks closer than this, in frame widths, are parts of one fire
-SCORE_STEP, CELSIUS_STEP = 0.05, 5.0  # smaller gains are not worth a revision
+MISSES, MISSING_FOR_S = 4, 5.0  # what makes a fire unseen
+FAIR_RANGE = 1.3  # a look counts against a fire from up to this many times its best range
+SAME_SPOT_M = 2.5
+NEIGHBOURS_M = 30.0  # fires further apart than this, beyond the merging distance, never meet
 
 
 class Registry:
-    """Tracks that lie together in the picture are one fire. The cameras look the same way.
-
-    `frame_widths` gives each camera's width of view, in any one unit.
-    """
-
     def __init__(
         self,
+        settings: Settings,
         trackers: Mapping[Camera, Tracker],
-        frame_widths: Mapping[Camera, float],
         stamp: Stamper,
+        incident: str,
+        known: Iterable[FireRecord] = (),
     ) -> None:
-        self.incident = secrets.token_hex(4)
-        self.fires: dict[int, Fire] = {}
-        self._trackers, self._frame_widths, self._stamp = trackers, frame_widths, stamp
+        self.incident = incident
+        self.records = {record.id: record for record in known}
+        self._stamp, self._numbering = stamp, Numbering(settings, trackers, self.records)
+        self._mopup = settings.profile == "mopup"
+        self._same_fire_m = 0 if self._mopup else settings.fires.same_fire_m
+        self._misses: Counter[int] = Counter()
+        self._seen_t: dict[int, float] = {}
 
-    def report(self, camera: Camera, confirmed: list[Track], t: float) -> list[Fire]:
-        """Take one look's confirmed tracks. Gives the fires that are new or have changed."""
-        self._number(camera, [track for track in confirmed if track.fire_id is None])
-        by_fire: dict[int, list[Track]] = {}
-        for track in confirmed:
-            by_fire.setdefault(track.fire_id or 0, []).append(track)
-        revised = (self._revise(number, camera, by_fire[number], t) for number in sorted(by_fire))
-        return [fire for fire in revised if fire]
+    @property
+    def count(self) -> int:
+        return sum(record.state in ("active", "unseen") for record in self.records.values())
 
-    def _number(self, camera: Camera, tracks: list[Track]) -> None:
-        """Known fires spread to their neighbours first, so that a long front gets one number."""
-        next_id = len(self.fires) + 1
-        while tracks:
-            for track in tracks:
-                track.fire_id = self._neighbour(camera, track)
-            if all(track.fire_id is None for track in tracks):
-                tracks[0].fire_id, next_id = next_id, next_id + 1
-            tracks = [track for track in tracks if track.fire_id is None]
+    def report(self, frame: Frame, tracks: list[Track], view: View | None) -> list[Fire | Picture]:
+        """Take the tracks that one look saw. Gives the fires that changed, then new pictures."""
+        looks = {track: view.locate(track.sighting) if view else None for track in tracks}
+        found = self._numbering.assign(frame.camera, looks)
+        for number in found:
+            self._seen_t[number], self._misses[number] = frame.t, 0
+        self._note_apart({number: looks[best] for number, (best, *_) in found.items()})
+        changed = set(found)
+        for number in found:
+            changed |= self._merge(self.records[number])
+        if view and (footprint := view.footprint) is not None:
+            changed |= self._note_misses(frame, view, footprint, looks.values())
+        records = [self.records[number] for number in sorted(changed)]
+        fires = [r.announce(self.incident, self._stamp(frame.t)) for r in records if r.has_news()]
+        pictures = (self._picture(self.records[n], frame, found[n][0]) for n in found)
+        return [*fires, *filter(None, pictures)]
 
-    def _neighbour(self, camera: Camera, track: Track) -> int | None:
-        known = [
-            (other, self._frame_widths[name] / self._frame_widths[camera])
-            for name, tracker in self._trackers.items()
-            for other in tracker.tracks
-            if other.fire_id is not None
-        ]
-        if not known:
-            return None
-        distances = gaps(track.box, np.array([other.box * scale for other, scale in known]))
-        distances -= [other.doubt * scale for other, scale in known]
-        return known[int(distances.argmin())][0].fire_id if distances.min() <= SAME_FIRE else None
-
-    def _revise(self, number: int, camera: Camera, tracks: list[Track], t: float) -> Fire | None:
-        old = self.fires.get(number)
-        sightings = [track.sighting for track in tracks]
-        evidence = [old, *sightings] if old else sightings
-        hottest = max(evidence, key=lambda e: (e.peak_celsius or -np.inf, e.peak_is_lower_bound))
-        facts = {
-            "sensors": sorted({camera, *(old.sensors if old else ())}),
-            "labels": sorted({*(s.label for s in sightings), *(old.labels if old else ())}),
-            "peak_is_lower_bound": hottest.peak_is_lower_bound,
+    def _note_apart(self, looks: dict[int, Look]) -> None:
+        fixes = {
+            n: fix
+            for n, look in looks.items()
+            if (fix := placed(look)) and fix.grade == Grade.FLAME
         }
-        score, peak = max(e.score for e in evidence), hottest.peak_celsius
-        if (
-            old
-            and old.model_dump(include=set(facts)) == facts
-            and score < old.score + SCORE_STEP
-            and (peak or 0) < (old.peak_celsius or 0) + CELSIUS_STEP
-        ):
+        if len(fixes) < 2:
+            return
+        first = next(iter(fixes.values()))
+        points = offset(
+            first.lat, first.lon, [(fix.lat, fix.lon) for fix in fixes.values()]
+        ).tolist()
+        for (a, here), (b, there) in combinations(zip(fixes, points, strict=True), 2):
+            if 0 < math.dist(here, there) - self._same_fire_m < NEIGHBOURS_M:
+                self.records[a].apart.add(b)
+                self.records[b].apart.add(a)
+
+    def _merge(self, record: FireRecord) -> set[int]:
+        """The older number lives on."""
+        if (other := self._twin(record)) is None:
+            return set()
+        older, newer = sorted((record, other), key=lambda each: each.id)
+        older.swallow(newer)
+        return {older.id, newer.id}
+
+    def _twin(self, record: FireRecord) -> FireRecord | None:
+        if (place := record.place) is None or record.hits % 3:  # places move slowly
             return None
-        key = {"incident": self.incident, "id": number, "revision": old.revision + 1 if old else 1}
-        self.fires[number] = Fire.model_validate(
-            {**self._stamp(t), **key, **facts, "score": score, "peak_celsius": peak}
+        within = place.radius_m + place.size_m + self._same_fire_m
+        for other, there in nearby(self.records.values(), place.lat, place.lon, within):
+            smoke = sum(each.radius_m for each in (place, there) if each.grade < Grade.FLAME)
+            limit = SAME_SPOT_M if self._mopup else self._same_fire_m + place.size_m + there.size_m
+            apart = other.id in record.apart or record.id in other.apart
+            if other is not record and not apart and distance_m(place, there) <= limit + smoke:
+                return other
+        return None if self._mopup else fire_towards(self.records.values(), place)
+
+    def _note_misses(
+        self, frame: Frame, view: View, footprint: Array, looks: Iterable[Look]
+    ) -> set[int]:
+        """A miss needs a camera that has seen the fire, a fair range, and nothing else near it."""
+        here, outline, changed = view.here, footprint.astype(np.float32), set()
+        fixes = [(fix.lat, fix.lon) for look in looks if (fix := placed(look))]
+        sighted = offset(here.lat, here.lon, np.reshape(fixes, (-1, 2)))
+        for record, place in nearby(
+            self.records.values(), here.lat, here.lon, np.hypot(*footprint.T).max()
+        ):
+            if (
+                record.state != "active"
+                or frame.camera not in record.sensors
+                or self._seen_t.get(record.id) == frame.t
+            ):
+                continue
+            point = offset(here.lat, here.lon, (place.lat, place.lon))
+            inside = cv2.pointPolygonTest(outline, point.tolist(), True) > place.radius_m
+            fair = math.hypot(*point, view.ground.clearance_m) <= FAIR_RANGE * (
+                record.nearest_m or 0
+            )
+            if inside and fair and not (np.hypot(*(sighted - point).T) <= place.radius_m).any():
+                self._misses[record.id] += 1
+                missing_s = frame.t - self._seen_t.get(record.id, -math.inf)
+                if self._misses[record.id] >= MISSES and missing_s >= MISSING_FOR_S:
+                    record.not_found()
+                    changed.add(record.id)
+        return changed
+
+    def _picture(self, record: FireRecord, frame: Frame, track: Track) -> Picture | None:
+        best = record.picture_scores.get(frame.camera, -math.inf)
+        if record.merged_into or track.sighting.score < best + SCORE_STEP:
+            return None
+        record.picture_scores[frame.camera] = track.sighting.score
+        jpeg, objects = evidence(frame.pixels, track.sighting)
+        key = {"incident": self.incident, "id": record.id, "camera": frame.camera}
+        return Picture.model_validate(
+            {**self._stamp(frame.t), **key, "objects": objects, "jpeg": jpeg}
         )
-        return self.fires[number]

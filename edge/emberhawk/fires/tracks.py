@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from emberhawk.fires.matching import closest_pairs
 from emberhawk.fires.motion import estimate_motion, thumbnail
 from emberhawk.frames import Array, Frame
 from emberhawk.messages import Sighting
@@ -29,6 +30,7 @@ class Track:
     seen_t: float
     scores: deque[float] = field(default_factory=lambda: deque(maxlen=OF_LOOKS))  # 0 is a miss
     doubt: float = 0.0
+    proven: bool = False  # by its recent looks alone
     fire_id: int | None = None
 
     def held_score(self) -> float:
@@ -63,29 +65,39 @@ class Tracker:
             self._move_to(frame)
 
     def update(self, frame: Frame, sightings: list[Sighting]) -> list[Track]:
-        """Take one look's sightings. Gives the confirmed tracks among them, best first."""
+        """Take one look's sightings. Gives their tracks, best first."""
         if self.tracks or sightings:
             self._move_to(frame)
         height, width = frame.pixels.shape[:2]
-        centre = np.array([width, height] * 2) / 2
-        missed, seen = list(self.tracks), []
-        for sighting in sorted(sightings, key=lambda sighting: -sighting.score):
-            box = (sighting.box - centre) / width
-            if track := _nearest(missed, sighting.label, box):
-                missed.remove(track)
-                track.sighting, track.box, track.seen_t, track.doubt = sighting, box, frame.t, 0.0
-            else:
-                track = Track(sighting, box, frame.t, frame.t)
+        sightings = sorted(sightings, key=lambda sighting: -sighting.score)
+        corners = np.reshape([sighting.box for sighting in sightings], (-1, 4))
+        boxes = (corners - np.array([width, height] * 2) / 2) / width
+        pairs, seen = self._pairs(sightings, boxes), []
+        for row, (sighting, box) in enumerate(zip(sightings, boxes, strict=True)):
+            track = (
+                self.tracks[pairs[row]] if row in pairs else Track(sighting, box, frame.t, frame.t)
+            )
+            track.sighting, track.box, track.seen_t, track.doubt = sighting, box, frame.t, 0.0
             track.scores.append(sighting.score)
+            track.proven = track.held_score() > self._confirm_scores.get(sighting.label, 0)
             seen.append(track)
+        missed = [track for track in self.tracks if track not in seen]
         for track in missed:
             track.scores.append(0)
         self.tracks = seen + [track for track in missed if not track.forgotten(frame.t)]
-        return [track for track in seen if self._confirmed(track)]
+        return seen
 
-    def _confirmed(self, track: Track) -> bool:
-        needed = self._confirm_scores.get(track.sighting.label, 0)
-        return track.fire_id is not None or track.held_score() > needed
+    def _pairs(self, sightings: list[Sighting], boxes: Array) -> dict[int, int]:
+        if not (sightings and self.tracks):
+            return {}
+        known = np.array([track.box for track in self.tracks])
+        smoke = np.array([track.sighting.label == "smoke" for track in self.tracks])
+        reach = REACH + np.array([track.doubt for track in self.tracks])
+        allowed = [
+            (gaps(box, known) <= reach) & (smoke == (sighting.label == "smoke"))
+            for sighting, box in zip(sightings, boxes, strict=True)
+        ]
+        return closest_pairs(np.abs(boxes[:, None] - known).sum(2), np.array(allowed))
 
     def _move_to(self, frame: Frame) -> None:
         before, self._thumbnail = self._thumbnail, thumbnail(frame.pixels)
@@ -104,12 +116,3 @@ class Tracker:
                 track.box = np.concatenate([moved - half, moved + half])
                 doubt = DOUBT_PER_TRAVEL * math.dist(moved, centre)
             track.doubt = min(track.doubt + doubt, MAX_DOUBT)
-
-
-def _nearest(tracks: list[Track], label: str, box: Array) -> Track | None:
-    alike = [track for track in tracks if track.sighting.label == label]
-    boxes = np.reshape([track.box for track in alike], (-1, 4))
-    in_reach = gaps(box, boxes) <= [REACH + track.doubt for track in alike]
-    if not in_reach.any():
-        return None
-    return alike[int(np.where(in_reach, np.abs(boxes - box).sum(1), np.inf).argmin())]

@@ -1,108 +1,139 @@
-"""What we say in MAVLink 2, and when. Bytes and times in, bytes out."""
+"""What we say in MAVLink, and when, within the radio's budget. Bytes and times in, bytes out."""
 
 import math
 from collections import deque
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
+from emberhawk.links.codec import Codec
+from emberhawk.links.records import Records
+from emberhawk.links.streams import Streams
+from emberhawk.links.texts import Texts
 from emberhawk.messages import Fire, Message, Status
+from emberhawk.settings import Settings
+from emberhawk.telemetry.autopilot import is_autopilot
 
-TEXT_BYTES = 50  # one chunk: Mission Planner does not join more
-TEXT_EVERY_S = 1.0  # with the heartbeat, under 100 B/s
-SPOKEN_EVERY_S = 30.0  # ground stations speak warnings; the pilot has other things to hear
-PROBLEM_AFTER_S = 3.0
-MAX_WAITING = 10_000
+BYTES_PER_S = 95
+# One packet may overdraw the savings: with a full TUNNEL and a heartbeat, a burst is 300 bytes.
+MAX_SAVED_BYTES = 110
 UNTIL_HEARD = 1  # the system id that autopilots have out of the box
-EARLIEST_UTC, LATEST_UTC = 1_577_836_800, 4_102_444_800  # 2020 and 2100
+MARKER_WITHIN_M = 100
 
 
 class Conversation:
-    """Sends only HEARTBEAT and STATUSTEXT, as component 191 of the autopilot's system."""
+    """Speaks as component 191 of the autopilot's system."""
 
-    def __init__(self, system_id: int | None = None) -> None:
-        self.utc_offset: float | None = None
-        self._system_id = system_id
-        self._codec = dialect.MAVLink(None, UNTIL_HEARD, dialect.MAV_COMP_ID_ONBOARD_COMPUTER)
-        self._codec.robust_parsing = True
-        self._waiting: deque[str] = deque(maxlen=MAX_WAITING)
-        self._announced: dict[int, str] = {}
-        self._problem_since: dict[str, float] = {}
-        self._told: set[str] = set()
-        self._heartbeat_t = self._text_t = self._spoken_t = -math.inf
+    def __init__(self, settings: Settings, key: bytes | None = None) -> None:
+        self.codec = Codec(key)
+        self._settings, self._system_id = settings, settings.mavlink.system_id
+        self._autopilot_heard = False
+        self._streams = Streams(settings)
+        self._heartbeat_t = self._saved_t = -math.inf
+        self._saved = 0.0
+        self._turns: deque[Callable[[float], Any]] = deque(
+            [self._text, self._record, self._request, self._marker]
+        )
+        self.begin("0", [])
 
     @property
     def has_news(self) -> bool:
-        return bool(self._waiting)
+        return self._texts.has_news or self._records.has_news
+
+    def begin(self, incident: str, known: Iterable[Fire]) -> None:
+        """The fires known from earlier flights keep cycling, but are not announced again."""
+        self._incident, self._known = incident, list(known)
+        self._texts, self._records = Texts(), Records(incident)
+        self._fires: dict[int, Fire] = {}
+        self._marked = {fire.id for fire in self._known if fire.position}
+        self._unmarked: dict[int, Fire] = {}
+        for fire in self._known:
+            self._texts.knows(fire)
+            self._records.fire(fire)
 
     def tell(self, message: Message) -> None:
-        if isinstance(message, Fire) and message.id not in self._announced:
-            self._announced[message.id] = fire_text(message)
-            self._waiting.append(self._announced[message.id])
-        elif isinstance(message, Status):
-            self._tell_problems(message)
+        if isinstance(message, Status):
+            self._texts.status(message)
+            self._records.troubled = {
+                problem.text.partition(":")[0] for problem in message.problems
+            }
+        elif isinstance(message, Fire):
+            self._fires[message.id] = message
+            self._texts.fire(message)
+            self._records.fire(message)
+            placed = message.position and message.position.error_m <= MARKER_WITHIN_M
+            if self._settings.mavlink.marker and placed and message.id not in self._marked:
+                self._unmarked[message.id] = message
 
-    def hear(self, data: bytes, now: float) -> None:
-        for message in self._codec.parse_buffer(data) or ():
-            kind, sender = message.get_type(), message.get_srcSystem()
-            if kind == "HEARTBEAT" and self._system_id is None and _from_autopilot(message):
-                self._system_id = sender
-                if sender != UNTIL_HEARD:  # ground stations dropped what went under the wrong id
-                    self._waiting = deque(self._announced.values(), MAX_WAITING)
-                    self._told.clear()
-            elif kind == "SYSTEM_TIME" and sender == self._system_id:
-                utc = message.time_unix_usec / 1e6
-                if EARLIEST_UTC < utc < LATEST_UTC:
-                    self.utc_offset = utc - now
+    def hear(self, data: bytes) -> list[Any]:
+        """Gives the sound messages in the bytes."""
+        messages = self.codec.parse(data)
+        for message in messages:
+            if is_autopilot(message) and self._system_id in (None, message.get_srcSystem()):
+                self._meet(message.get_srcSystem())
+            if message.get_srcSystem() == self._system_id:
+                self._streams.hear(message)
+        return messages
 
     def speak(self, now: float) -> list[bytes]:
-        """The packets that are due."""
-        due = []
-        if now - self._heartbeat_t >= 1:
-            self._heartbeat_t = self._heartbeat_t + 1 if now - self._heartbeat_t < 1.5 else now
-            kind, state = dialect.MAV_TYPE_ONBOARD_CONTROLLER, dialect.MAV_STATE_ACTIVE
-            due.append(
-                self._codec.heartbeat_encode(kind, dialect.MAV_AUTOPILOT_INVALID, 0, 0, state)
-            )
-        if self._waiting and now - self._text_t >= TEXT_EVERY_S:
-            self._text_t, severity = now, dialect.MAV_SEVERITY_INFO
-            if now - self._spoken_t >= SPOKEN_EVERY_S:
-                self._spoken_t, severity = now, dialect.MAV_SEVERITY_WARNING
-            text = self._waiting.popleft().encode("ascii", "replace")[:TEXT_BYTES]
-            due.append(self._codec.statustext_encode(severity, text))
-        return [self._pack(message) for message in due]
+        """The packets that are due, and that the budget allows."""
+        self._saved = min(self._saved + (now - self._saved_t) * BYTES_PER_S, MAX_SAVED_BYTES)
+        self._saved_t, packets = now, []
+        while message := self._heartbeat(now) or (self._saved > 0 and self._next(now)):
+            packets.append(self.codec.pack(message, self._system_id or UNTIL_HEARD))
+            self._saved -= len(packets[-1])
+        return packets
 
-    def _pack(self, message: Any) -> bytes:
-        self._codec.srcSystem = self._system_id or UNTIL_HEARD
-        packet = bytes(message.pack(self._codec))
-        self._codec.seq = (self._codec.seq + 1) % 256
-        return packet
+    def _meet(self, system_id: int) -> None:
+        misnamed = self._system_id is None and system_id != UNTIL_HEARD
+        self._system_id, self._autopilot_heard = system_id, True
+        if misnamed:  # ground stations dropped what went under the wrong id
+            fires = self._fires.values()
+            self.begin(self._incident, self._known)
+            for fire in fires:
+                self.tell(fire)
 
-    def _tell_problems(self, status: Status) -> None:
-        """Each lasting problem once. The details, too long for one text, stay in `status`."""
-        texts = [
-            f"Emberhawk {problem.text.partition(':')[0]}: {problem.code.replace('_', ' ')}"
-            for problem in status.problems
-            if problem.code != "mavlink_down"
-        ]
-        self._problem_since = {text: self._problem_since.get(text, status.t) for text in texts}
-        lasting = {
-            t for t, since in self._problem_since.items() if status.t - since >= PROBLEM_AFTER_S
-        }
-        self._waiting.extend(sorted(lasting - self._told - set(self._waiting)))
-        self._told = lasting
+    def _next(self, now: float) -> Any:
+        """Each kind of message takes its turn, so that none can starve another."""
+        for _ in range(len(self._turns)):
+            self._turns.rotate(-1)
+            if message := self._turns[-1](now):
+                return message
+        return None
 
+    def _heartbeat(self, now: float) -> Any:
+        if now - self._heartbeat_t < 1:
+            return None
+        self._heartbeat_t = self._heartbeat_t + 1 if now - self._heartbeat_t < 1.5 else now
+        kind, state = dialect.MAV_TYPE_ONBOARD_CONTROLLER, dialect.MAV_STATE_ACTIVE
+        return dialect.MAVLink_heartbeat_message(
+            kind, dialect.MAV_AUTOPILOT_INVALID, 0, 0, state, 3
+        )
 
-def fire_text(fire: Fire) -> str:
-    text = f"FIRE {fire.id}: {'+'.join(fire.labels)} {fire.score:.0%} {'+'.join(fire.sensors)}"
-    if fire.peak_celsius is None:
-        return text
-    return f"{text} {'>' * fire.peak_is_lower_bound}{fire.peak_celsius:.0f}C"
+    def _text(self, now: float) -> Any:
+        return self._texts.next(now)
 
+    def _record(self, now: float) -> Any:
+        return self._records.next(now)
 
-def _from_autopilot(heartbeat: Any) -> bool:
-    return bool(
-        heartbeat.autopilot != dialect.MAV_AUTOPILOT_INVALID
-        and heartbeat.type != dialect.MAV_TYPE_GCS
-        and heartbeat.get_srcComponent() == dialect.MAV_COMP_ID_AUTOPILOT1
-    )
+    def _request(self, now: float) -> Any:
+        return (
+            self._system_id and self._autopilot_heard and self._streams.next(now, self._system_id)
+        )
+
+    def _marker(self, _: float) -> Any:
+        """QGroundControl draws one icon for each, and never moves or removes it."""
+        if not self._unmarked:
+            return None
+        fire = self._unmarked.pop(next(iter(self._unmarked)))
+        self._marked.add(fire.id)
+        assert fire.position
+        where = (
+            fire.position.lat * 1e7,
+            fire.position.lon * 1e7,
+            (fire.position.alt_msl_m or 0) * 1000,
+        )
+        return dialect.MAVLink_camera_image_captured_message(
+            0, 0, 0, *map(round, where), 0, (1, 0, 0, 0), fire.id, 1, b""
+        )

@@ -1,34 +1,38 @@
-"""The thread that owns the MAVLink port, and reopens it when it fails."""
+"""The thread that owns a MAVLink port, and reopens it when it fails."""
 
 import time
+from collections import deque
 from contextlib import closing
 from threading import Event, Lock, Thread
+from typing import Any, Protocol
 
-from emberhawk.links.mavlink import Conversation
-from emberhawk.links.transports import WAIT_S, Transport, open_transport
-from emberhawk.messages import Message, Problem
+from emberhawk.links.transports import Transport, open_transport
+from emberhawk.messages import Problem
 
 RETRY_S = 1.0
+MAX_UNREAD = 5000
+
+
+class Speaker(Protocol):
+    def hear(self, data: bytes) -> list[Any]: ...
+
+    def speak(self, now: float) -> list[bytes]: ...
 
 
 class MavlinkLink(Thread):
-    def __init__(self, endpoint: str, system_id: int | None, stop: Event) -> None:
+    """Hold `lock` to touch the speaker from another thread."""
+
+    def __init__(self, endpoint: str, speaker: Speaker, stop: Event) -> None:
         super().__init__(name="mavlink", daemon=True)
-        self.conversation = Conversation(system_id)
+        self.lock = Lock()
         self.problem: Problem | None = None
-        self._endpoint, self._stopping, self._lock = endpoint, stop, Lock()
+        self._endpoint, self._speaker, self._stopping = endpoint, speaker, stop
+        self._heard: deque[tuple[Any, float]] = deque(maxlen=MAX_UNREAD)
         self._unsent: list[bytes] = []
 
-    def send(self, message: Message) -> None:
-        with self._lock:
-            self.conversation.tell(message)
-
-    def drain(self, timeout_s: float) -> None:
-        """Give the waiting texts time to go out."""
-        deadline = time.monotonic() + timeout_s
-        while self.conversation.has_news and time.monotonic() < deadline:
-            if self._stopping.wait(WAIT_S):
-                return
+    def take(self) -> list[tuple[Any, float]]:
+        """The messages heard since the last call, each with its arrival time."""
+        return [self._heard.popleft() for _ in range(len(self._heard))]
 
     def run(self) -> None:
         while not self._stopping.is_set():
@@ -42,11 +46,11 @@ class MavlinkLink(Thread):
                 self._stopping.wait(RETRY_S)
 
     def _exchange(self, transport: Transport) -> None:
-        data = transport.read()
-        with self._lock:
-            self.conversation.hear(data, time.monotonic())
+        data, now = transport.read(), time.monotonic()
+        with self.lock:
+            self._heard.extend((message, now) for message in self._speaker.hear(data))
             if transport.has_peer and not self._unsent:
-                self._unsent = self.conversation.speak(time.monotonic())
+                self._unsent = self._speaker.speak(now)
         while transport.has_peer and self._unsent:  # what a failed write left goes first
             transport.write(self._unsent[0])
             del self._unsent[0]

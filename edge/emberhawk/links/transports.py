@@ -119,7 +119,7 @@ class Serial:
             raise OSError(str(error)) from None
 
     def read(self) -> bytes:
-        return self._port.read(4096)
+        return self._port.read(max(self._port.in_waiting, 1))  # at once, as arrival times matter
 
     def write(self, data: bytes) -> None:
         self._port.write(data)

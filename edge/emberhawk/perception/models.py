@@ -34,5 +34,7 @@ def load_models(settings: Settings, cameras: Collection[Camera]) -> Models:
         if settings.gate.enabled:
             models.gate = Gate(bundle, backend, settings.gate.threshold)
     if "thermal" in cameras:
-        models.finders["thermal"] = ThermalFinder(bundle, backend, settings.thermal)
+        models.finders["thermal"] = ThermalFinder(
+            bundle, backend, settings.thermal, settings.profile == "mopup"
+        )
     return models

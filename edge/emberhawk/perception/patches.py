@@ -53,6 +53,10 @@ class HeatMap:
         mask = level >= self.hot_from(peaks)[:, None, None]
         return np.stack([level, contrast, mask], 1).astype(np.float32)
 
+    def enlarged(self, values: Array, shape: tuple[int, ...]) -> Array:
+        """From this map's pixels back to the frame's."""
+        return values.repeat(self.shrink, 0).repeat(self.shrink, 1)[: shape[0], : shape[1]]
+
     def hot_from(self, peaks: Array) -> Array:
         """The level from which a pixel belongs to each peak."""
         cut: Array = 0.7 * self.level[tuple(peaks.T)] + 0.3 * self.median

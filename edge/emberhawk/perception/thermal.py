@@ -6,33 +6,42 @@ import numpy as np
 from emberhawk.capture.thermal import decode_heat
 from emberhawk.frames import Array, Heat
 from emberhawk.messages import Sighting
+from emberhawk.perception.hotspots import hotspot_scores
 from emberhawk.perception.patches import PATCH, HeatMap
 from emberhawk.runtime.backend import Backend
 from emberhawk.runtime.bundle import Bundle
 from emberhawk.settings import ThermalSettings
 
-JOIN = np.ones((9, 9), np.uint8)  # hot pixels up to 8 apart are one sighting
+JOIN = np.ones((9, 9), np.uint8)  # hot pixels up to 8 apart are one sighting; in mop-up, 1 apart
 EDGE = 6
 CLIPPED_PIXELS = 3  # this many at exactly the frame's maximum is no coincidence
 CLIP_TOLERANCE = 0.5  # clipped readings scatter a little under the top
 
 
 class ThermalFinder:
-    def __init__(self, bundle: Bundle, backend: Backend, settings: ThermalSettings) -> None:
-        self._spec, self._settings = bundle.manifest.thermal, settings
+    def __init__(
+        self, bundle: Bundle, backend: Backend, settings: ThermalSettings, mopup: bool = False
+    ) -> None:
+        self._spec, self._settings, self._mopup = bundle.manifest.thermal, settings, mopup
         self._network = backend.load(bundle, self._spec.graph, self._spec.weights)
         self._min_score = self._spec.min_score if settings.min_score is None else settings.min_score
 
     def __call__(self, pixels: Array) -> list[Sighting]:
         heat = decode_heat(pixels, self._settings)
+        flame = self._flame_scores(heat)
+        scores = np.maximum(flame, hotspot_scores(heat, self._settings)) if self._mopup else flame
+        found = self._sightings(scores, flame, heat)
+        return [sighting for sighting in found if sighting.score >= (self._settings.min_score or 0)]
+
+    def _flame_scores(self, heat: Heat) -> Array:
         if heat.unit != "celsius":
-            return self._sightings(self._classify(heat), heat)
+            return self._classify(heat)
         # A reading settles the matter, except in the band where a small fire and warm ground meet.
         fire_from = min(self._settings.fire_celsius, self._clip_setting())
-        scores = (heat.values >= fire_from).astype(np.float32)
+        scores: Array = (heat.values >= fire_from).astype(np.float32)
         if (warm := heat.values >= self._settings.warm_celsius).any():
             scores = np.maximum(scores, self._classify(heat) * warm)
-        return self._sightings(scores, heat)
+        return scores
 
     def _classify(self, heat: Heat) -> Array:
         """A score for each pixel: that of the burning peak it belongs to, or 0."""
@@ -52,8 +61,7 @@ class ThermalFinder:
                 scores[area] = np.maximum(
                     scores[area], score * (heat_map.level[area] >= cut - 1e-6)
                 )
-        full = scores.repeat(heat_map.shrink, 0).repeat(heat_map.shrink, 1)
-        return full[: heat.values.shape[0], : heat.values.shape[1]]
+        return heat_map.enlarged(scores, heat.values.shape)
 
     def _verdicts(self, patches: Array) -> Array:
         size = self._spec.batch
@@ -62,11 +70,11 @@ class ThermalFinder:
         scores = [self._network({"patches": batch})["scores"] for batch in batches]
         return np.ravel(scores)[: len(patches)]
 
-    def _sightings(self, scores: Array, heat: Heat) -> list[Sighting]:
+    def _sightings(self, scores: Array, flame: Array, heat: Heat) -> list[Sighting]:
         rows, columns = np.nonzero(scores)
         if not len(rows):
             return []
-        joined = cv2.dilate((scores > 0).astype(np.uint8), JOIN)
+        joined = cv2.dilate((scores > 0).astype(np.uint8), JOIN[:2, :2] if self._mopup else JOIN)
         regions = cv2.connectedComponents(joined)[1][rows, columns]
         order = np.argsort(regions, kind="stable")
         clips_at = self._clips_at(heat.values)
@@ -76,7 +84,7 @@ class ThermalFinder:
             peak = float(heat.values[y, x].max()) if heat.unit == "celsius" else None
             found.append(
                 Sighting(
-                    label="fire",
+                    label="fire" if flame[y, x].any() else "hotspot",
                     score=round(float(scores[y, x].max()), 4),
                     box=(int(x.min()), int(y.min()), int(x.max()) + 1, int(y.max()) + 1),
                     peak_celsius=None if peak is None else round(peak, 1),

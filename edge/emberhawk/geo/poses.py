@@ -1,0 +1,147 @@
+"""Where the aircraft was, and where its cameras pointed, at any recent instant."""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from emberhawk.frames import Array
+from emberhawk.geo.earth import moved, offset, rotation, turn, turn_between
+
+KEPT_S = 30.0
+FRESH_S = 1.5  # a sample further than this from an instant says nothing about it
+SLOW_FRESH_S = 4.0  # for what changes slowly: the ground's height, the zoom, the GPS's accuracy
+EXTRAPOLATE_S = 0.2
+# What the aircraft may do between samples, as one standard deviation.
+ACCELERATION, TURN_RATE = 2.0, math.radians(8)
+
+Value = TypeVar("Value")
+
+
+class Series(Generic[Value]):
+    def __init__(self) -> None:
+        self._times: list[float] = []
+        self._values: list[Value] = []
+
+    def add(self, t: float, value: Value) -> None:
+        stale, newer = bisect_left(self._times, t - KEPT_S), bisect_left(self._times, t - 1e-3)
+        self._times = [*self._times[stale:newer], t]
+        self._values = [*self._values[stale:newer], value]
+
+    def nearest(self, t: float, within: float = SLOW_FRESH_S) -> Value | None:
+        span = self.around(t, within)
+        return None if span is None else span.after if span.share > 0.5 else span.before
+
+    def around(self, t: float, within: float = FRESH_S) -> "Span[Value] | None":
+        if not self._times:
+            return None
+        after = min(bisect_left(self._times, t), len(self._times) - 1)
+        before = max(after - 1, 0)
+        if self._times[after] - self._times[before] > 2 * within:  # a gap: take its nearer side
+            before = after = min(before, after, key=lambda i: abs(self._times[i] - t))
+        start, end = self._times[before], self._times[after]
+        if (age := min(abs(t - start), abs(t - end))) > within:
+            return None
+        share = (min(t, end + EXTRAPOLATE_S) - start) / (end - start) if end > start else 0
+        return Span(self._values[before], self._values[after], share, end - start, t - start, age)
+
+
+@dataclass(frozen=True)
+class Span(Generic[Value]):
+    """Two samples round an instant, or the last two before it. `age_s` is to the nearer one."""
+
+    before: Value
+    after: Value
+    share: float
+    length_s: float
+    elapsed_s: float
+    age_s: float
+
+
+@dataclass(frozen=True)
+class Location:
+    """`velocity` is east and north. `error_m` is what the source itself admits to."""
+
+    lat: float
+    lon: float
+    over_home_m: float
+    alt_msl_m: float | None = None
+    velocity: tuple[float, float] = (0, 0)
+    error_m: float = 0
+
+
+@dataclass(frozen=True)
+class Aim:
+    """A gimbal's rotation, from the axes named by `frame`: earth, heading or body."""
+
+    rotation: Array
+    frame: str
+
+
+@dataclass(frozen=True)
+class Turning:
+    """A rotation to north-east-down, its rate, and the doubt that old samples leave. In radians."""
+
+    rotation: Array
+    rate: float = 0
+    error: float = 0
+
+
+@dataclass
+class PoseHistory:
+    locations: Series[Location] = field(default_factory=Series)
+    attitudes: Series[Array] = field(default_factory=Series)
+    aims: Series[Aim] = field(default_factory=Series)
+    gps_errors: Series[float] = field(default_factory=Series)
+    terrain_heights: Series[float] = field(default_factory=Series)
+    ranges: Series[float] = field(default_factory=Series)
+    hfovs: dict[int, Series[float]] = field(default_factory=lambda: defaultdict(Series))
+    home: tuple[float, float] | None = None
+
+    def add_location(self, t: float, location: Location) -> None:
+        self.locations.add(t, location)
+        if self.home is None and abs(location.over_home_m) < 2:
+            self.home = (location.lat, location.lon)
+
+    def location(self, t: float) -> Location | None:
+        if (span := self.locations.around(t)) is None:
+            return None
+        a, b, share = span.before, span.after, span.share
+        velocity = np.array(a.velocity) + np.subtract(b.velocity, a.velocity) * min(share, 1)
+        coasting_s = span.elapsed_s - share * span.length_s
+        travel = offset(a.lat, a.lon, (b.lat, b.lon)) * share + velocity * coasting_s
+        over_home = a.over_home_m + (b.over_home_m - a.over_home_m) * share
+        alt = None if a.alt_msl_m is None else a.alt_msl_m + over_home - a.over_home_m
+        error = math.hypot(b.error_m, ACCELERATION * span.age_s**2 / 2)
+        return Location(*moved(a.lat, a.lon, travel), over_home, alt, tuple(velocity), error)
+
+    def attitude(self, t: float) -> Turning | None:
+        span = self.attitudes.around(t)
+        return _between(span.before, span.after, span) if span else None
+
+    def gimbal(self, t: float) -> Turning | None:
+        if (span := self.aims.around(t)) is None:
+            return None
+        before = span.before if span.before.frame == span.after.frame else span.after
+        aim = _between(before.rotation, span.after.rotation, span)
+        if before.frame == "earth":
+            return aim
+        if (body := self.attitude(t)) is None:
+            return None
+        parent = body.rotation if before.frame == "body" else rotation(heading_deg(body.rotation))
+        return Turning(parent @ aim.rotation, aim.rate + body.rate, max(aim.error, body.error))
+
+
+def heading_deg(attitude: Array) -> float:
+    return math.degrees(math.atan2(attitude[1, 0], attitude[0, 0])) % 360
+
+
+def _between(before: Array, after: Array, span: Span[Value]) -> Turning:
+    step = turn_between(before, after)
+    rate = float(np.linalg.norm(step)) / span.length_s if span.length_s else 0
+    unsteered_s = abs(span.elapsed_s - span.share * span.length_s)
+    error = TURN_RATE * span.age_s * min(span.age_s * 2, 1) + rate * unsteered_s
+    return Turning(before @ turn(step * span.share), rate, error)

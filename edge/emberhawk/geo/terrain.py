@@ -1,0 +1,106 @@
+"""A GeoTIFF of heights, in any projection, as a square of metres round the aircraft."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from emberhawk.errors import InputError
+from emberhawk.frames import Array
+from emberhawk.geo.earth import offset
+
+DRIFT_M = 500.0  # how far the aircraft flies before the square is cut again
+MAX_CELLS = 1024
+FINEST_M = 2.0
+METRES_IN = {"ft": 0.3048, "foot": 0.3048, "feet": 0.3048, "us survey foot": 1200 / 3937}
+
+
+@dataclass(frozen=True)
+class Relief:
+    """Rows run north to south. Holes are filled from their edges; `gaps` is metres to real data."""
+
+    lat: float
+    lon: float
+    cell_m: float
+    heights: Array
+    gaps: Array
+
+    def sample(self, grid: Array, east_north: Array) -> Array:
+        """`heights` or `gaps` at an array of rows of points, which count from the centre."""
+        cells = east_north * [1, -1] / self.cell_m + (len(grid) - 1) / 2
+        x, y = np.moveaxis(cells.astype(np.float32), -1, 0)
+        return cv2.remap(grid, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+
+    def height_at(self, lat: float, lon: float) -> float | None:
+        point = offset(self.lat, self.lon, (lat, lon))[None, None]
+        outside = np.abs(point).max() > self.cell_m * len(self.heights) / 2
+        if outside or self.sample(self.gaps, point).item() > self.cell_m:
+            return None
+        return float(self.sample(self.heights, point).item())
+
+
+class TerrainFile:
+    def __init__(self, path: Path, offset_m: float, range_m: float) -> None:
+        try:
+            import rasterio
+        except ImportError:
+            raise InputError(f'{path}: terrain files need pip install ".[terrain]"') from None
+        if not path.is_file():
+            raise InputError(f"{path}: no such file")
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # of a missing projection, which is refused below
+                self._file = rasterio.open(path, driver="GTiff")
+        except OSError:
+            raise InputError(f"{path}: not a GeoTIFF") from None
+        if self._file.crs is None or self._file.count > 2:
+            raise InputError(f"{path}: needs a projection, and one band of heights")
+        unit = METRES_IN.get(str(self._file.units[0]).lower(), 1)
+        self._scale, self._shift = (
+            self._file.scales[0] * unit,
+            self._file.offsets[0] * unit + offset_m,
+        )
+        self._path, self._half_m = path, range_m + DRIFT_M
+        self._centre: tuple[float, float] | None = None
+        self._relief: Relief | None = None
+
+    def around(self, lat: float, lon: float) -> Relief | None:
+        """None where the file holds nothing."""
+        if self._centre is None or np.abs(offset(*self._centre, (lat, lon))).max() > DRIFT_M:
+            self._centre, self._relief = (lat, lon), None
+            try:
+                self._relief = self._cut(lat, lon)
+            except Exception:  # GDAL's errors share no narrower base
+                raise InputError(f"{self._path}: damaged or cut short") from None
+        return self._relief
+
+    def _cut(self, lat: float, lon: float) -> Relief | None:
+        from rasterio import Affine, band
+        from rasterio.warp import Resampling, reproject
+
+        crs = self._file.crs
+        native_m = self._file.res[1] * (
+            111_000 if crs.is_geographic else crs.linear_units_factor[1]
+        )
+        cells = min(math.ceil(2 * self._half_m / max(native_m / 3, FINEST_M)) + 1, MAX_CELLS)
+        cell_m = 2 * self._half_m / cells
+        heights = np.full((cells, cells), np.nan, np.float32)
+        reproject(
+            band(self._file, 1),
+            heights,
+            dst_crs=f"+proj=aeqd +lat_0={lat} +lon_0={lon} +datum=WGS84",
+            dst_transform=Affine(cell_m, 0, -self._half_m, 0, -cell_m, self._half_m),
+            dst_nodata=np.nan,
+            resampling=Resampling.bilinear,
+        )
+        heights = heights * np.float32(self._scale) + np.float32(self._shift)
+        holes = ~(np.abs(heights) < 9000)  # also the -32768 and -9999 that files forget to declare
+        if holes.all():
+            return None
+        gaps, nearest = cv2.distanceTransformWithLabels(
+            holes.astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
+        )
+        return Relief(lat, lon, cell_m, heights[~holes][nearest - 1], gaps * np.float32(cell_m))

@@ -1,0 +1,99 @@
+"""A simulated autopilot that speaks real MAVLink, with a real one's errors."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+from pymavlink.dialects.v20 import ardupilotmega as dialect
+
+from emberhawk.sim.flight import Flight
+from emberhawk.sim.world import World
+
+BOOTED_S_AGO = 90.0
+
+
+@dataclass(frozen=True)
+class Bias:
+    """Errors that stay fixed through a flight, and the share of their usual size that is noise."""
+
+    east: float = 0
+    north: float = 0
+    height: float = 0
+    heading: float = 0
+    pitch: float = 0
+    roll: float = 0
+    timing: float = 0
+    noise: float = 0
+
+    @classmethod
+    def draw(cls, rng: Generator) -> "Bias":
+        east, north, height, heading, pitch, roll, timing = rng.normal(0, USUAL_ERRORS).tolist()
+        return cls(east, north, height, heading, pitch, roll, timing, noise=0.15)
+
+
+USUAL_ERRORS = np.array([1.5, 1.5, 2, 2, 0.5, 0.5, 0.05])  # in the order of Bias
+
+
+class Autopilot:
+    """Like a real one on a fresh port, it sends only its heartbeat until asked for more."""
+
+    def __init__(
+        self, world: World, flight: Flight, bias: Bias, utc: float, system: int = 1
+    ) -> None:
+        self.intervals = {"HEARTBEAT": 1.0}
+        self.heard: list[Any] = []
+        self._world, self._flight, self._bias, self._utc = world, flight, bias, utc
+        self._link = dialect.MAVLink(None, system, dialect.MAV_COMP_ID_AUTOPILOT1)
+        self._link.robust_parsing = True
+        self._due: dict[str, float] = {}
+        self._rng = np.random.default_rng(0)
+
+    def hear(self, data: bytes) -> None:
+        for message in self._link.parse_buffer(data) or ():
+            self.heard.append(message)
+            asks = (
+                message.get_type() == "COMMAND_LONG"
+                and message.command == dialect.MAV_CMD_SET_MESSAGE_INTERVAL
+            )
+            if asks and message.target_system == self._link.srcSystem:
+                self.intervals[dialect.mavlink_map[int(message.param1)].msgname] = (
+                    message.param2 / 1e6
+                )
+
+    def speak(self, t: float) -> bytes:
+        due = {name for name in self.intervals if t >= self._due.get(name, -math.inf) - 1e-6}
+        self._due |= {name: t + self.intervals[name] for name in due}
+        messages = self._messages(t) if due else ()
+        return b"".join(bytes(m.pack(self._link)) for m in messages if m.get_type() in due)
+
+    def _messages(self, t: float) -> Iterator[Any]:
+        bias, link, boot_ms = self._bias, self._link, round((t + BOOTED_S_AGO) * 1000)
+        state, later = self._flight(t + bias.timing), self._flight(t + bias.timing + 0.01)
+        noise = self._rng.normal(0, bias.noise * USUAL_ERRORS[:6])
+        east, north, alt = np.add(state.position, [bias.east, bias.north, bias.height]) + noise[:3]
+        angles = np.add(
+            [state.heading, state.pitch, state.roll], [bias.heading, bias.pitch, bias.roll]
+        )
+        yaw, pitch, roll = np.radians(angles + noise[3:]).tolist()
+        lat, lon = (round(degrees * 1e7) for degrees in self._world.lat_lon(east, north))
+        speed_east, speed_north, climb = (
+            round(cm) for cm in (later.position - state.position) * 1e4
+        )
+        heights = round(alt * 1000), round((alt - self._world.height(0, 0).item()) * 1000)
+        ground = self._world.height(east, north).item()
+        yield link.heartbeat_encode(
+            dialect.MAV_TYPE_QUADROTOR,
+            dialect.MAV_AUTOPILOT_ARDUPILOTMEGA,
+            0,
+            0,
+            dialect.MAV_STATE_ACTIVE,
+        )
+        yield link.global_position_int_encode(
+            boot_ms, lat, lon, *heights, speed_north, speed_east, -climb, 65_535
+        )
+        yield link.attitude_encode(boot_ms, roll, pitch, math.remainder(yaw, math.tau), 0, 0, 0)
+        yield link.system_time_encode(round((self._utc + t) * 1e6), boot_ms)
+        yield link.terrain_report_encode(lat, lon, 30, ground, alt - ground, 0, 1)

@@ -1,0 +1,72 @@
+"""The simulated aircraft's true motion, and its camera's."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from emberhawk.frames import Array
+
+LEVEL_FACING_NORTH = np.array([[0.0, 1, 0], [1, 0, 0], [0, 0, -1]])
+
+
+@dataclass(frozen=True)
+class State:
+    """Angles are in degrees."""
+
+    position: Array
+    heading: float
+    pitch: float = 0.0
+    roll: float = 0.0
+
+    def axes(self) -> Array:
+        return turned(LEVEL_FACING_NORTH, self.heading, self.pitch, self.roll)
+
+
+Flight = Callable[[float], State]
+
+
+def turned(axes: Array, yaw: float, pitch: float, roll: float = 0) -> Array:
+    """Rows are forward, right and down. Each angle swings one row towards another."""
+    rows = axes.copy()
+    for angle, swung, towards in ((yaw, 0, 1), (pitch, 2, 0), (roll, 1, 2)):
+        cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+        rows[[swung, towards]] = np.array([[cos, sin], [-sin, cos]]) @ rows[[swung, towards]]
+    return rows
+
+
+def straight(start: Array, heading: float, speed: float, sway_deg: float = 1.0) -> Flight:
+    """Level flight, nose a little down, swaying in the wind."""
+    velocity = speed * turned(LEVEL_FACING_NORTH, heading, 0)[0]
+
+    def state(t: float) -> State:
+        yaw, pitch, roll = sway_deg * np.sin(np.array([0.7, 1.1, 1.7]) * t + [0, 1, 2])
+        return State(start + velocity * t, heading + yaw, pitch - 3, roll)
+
+    return state
+
+
+@dataclass(frozen=True)
+class Eye:
+    """A pinhole camera at one instant."""
+
+    position: Array
+    axes: Array
+    hfov_deg: float
+    size: tuple[int, int]
+
+    @property
+    def focal(self) -> float:
+        return self.size[0] / 2 / math.tan(math.radians(self.hfov_deg) / 2)
+
+    def project(self, point: Array) -> tuple[float, float, float]:
+        """The point's x and y in the picture, and the pixels in a metre there: negative behind."""
+        forward, right, down = self.axes @ (point - self.position)
+        scale = self.focal / (forward or 1e-9)
+        return self.size[0] / 2 + right * scale, self.size[1] / 2 + down * scale, scale
+
+    def directions(self, x: Array, y: Array) -> Array:
+        in_camera = [np.full_like(x, self.focal), x - self.size[0] / 2, y - self.size[1] / 2]
+        directions: Array = np.stack(in_camera, -1) @ self.axes
+        return directions

@@ -1,0 +1,161 @@
+import json
+import sqlite3
+import threading
+from contextlib import closing, contextmanager
+
+import pytest
+
+from emberhawk import InputError
+from emberhawk.fires.journal import FireEntry, Journal, latest_journal, next_journal
+from emberhawk.fires.recorder import Recorder
+from emberhawk.sim.flight import straight
+from emberhawk.sim.world import Blaze, World
+from flying import Aircraft
+from running import (
+    PATIENCE_S,
+    assert_refused,
+    daemon,
+    emberhawk,
+    messages,
+    receive,
+    subscribed,
+    wait_for,
+)
+from scenes import thermal_folder
+
+WORLD = World(hills_m=0, fires=(Blaze(0, 0),))
+
+
+def query(journal, sql):
+    with closing(sqlite3.connect(journal.path)) as db, db:
+        return db.execute(sql).fetchall()
+
+
+@pytest.fixture(scope="module")
+def entries():
+    kept = []
+    Aircraft(WORLD, record=kept.append).fly(straight(WORLD.point(0, -150, 100), 0, 15, 0), 14)
+    return kept
+
+
+@contextmanager
+def recording(folder):
+    recorder = Recorder(folder)
+    recorder.start()
+    try:
+        yield recorder
+    finally:
+        recorder.close()
+        recorder.join()
+
+
+def test_a_journal_holds_fires_pictures_the_path_and_the_ground_that_was_examined(
+    tmp_path, entries
+):
+    journal = next_journal(tmp_path / "vol d'été?")
+    journal.write(entries)
+    incident = latest_journal(journal.path.parent).read()
+    assert incident.fires[0].announced.position.lat == pytest.approx(WORLD.lat, abs=1e-5)
+    assert incident.pictures[0].jpeg.startswith(b"\xff\xd8")
+    assert query(journal, "PRAGMA user_version") == [(1,)]
+    assert 13 <= len(query(journal, "SELECT * FROM path WHERE heading_deg < 1")) <= 15
+    camera, outline = query(journal, "SELECT camera, outline FROM coverage")[
+        0
+    ]  # long before the fire
+    easts = [WORLD.east_north(lat, lon)[0] for lon, lat in json.loads(outline)]
+    assert (camera, max(easts) - min(easts)) == ("rgb", pytest.approx(106, abs=2))
+
+
+@pytest.mark.parametrize("damage", ["newer", "junk"])
+def test_a_journal_that_cannot_be_read_is_left_alone(tmp_path, entries, damage):
+    journal = next_journal(tmp_path)
+    journal.write(entries)
+    if damage == "newer":
+        query(journal, "PRAGMA user_version = 2")
+    else:
+        journal.path.write_bytes(b"junk" * 99)
+    before = journal.path.read_bytes()
+    with pytest.raises(InputError, match=r"format 2 is newer|not a database"):
+        journal.read()
+    with recording(tmp_path) as recorder:
+        assert wait_for(lambda: recorder.problem).code == "journal_unreadable"
+    assert journal.path.read_bytes() == before and latest_journal(tmp_path) != journal
+
+
+@pytest.mark.parametrize(
+    ("now", "over"), [("2026-08-03T01:59:00.000Z", False), ("2026-08-03T02:01:00.000Z", True)]
+)
+def test_an_incident_ends_after_twelve_idle_hours_by_gps_time(tmp_path, entries, now, over):
+    journal = next_journal(tmp_path)
+    journal.write(entries, "2026-08-02T14:00:00.000Z")
+    recorder = Recorder(tmp_path)
+    recorder.now = now
+    recorder.close()
+    recorder.run()
+    assert (recorder.new_incident() is not None) == over
+    assert len(recorder.incident.fires) == (not over)
+
+
+def test_a_stalled_disk_never_holds_up_the_caller_and_loses_no_fire(tmp_path, entries, monkeypatch):
+    stalled, freed, write = threading.Event(), threading.Event(), Journal.write
+
+    def slow_write(self, *arguments):
+        stalled.set()
+        assert freed.wait(PATIENCE_S)
+        write(self, *arguments)
+
+    monkeypatch.setattr(Journal, "write", slow_write)
+    with recording(tmp_path) as recorder:
+        stalled.wait(PATIENCE_S)
+        path = [entry for entry in entries if not isinstance(entry, FireEntry)]
+        for entry in path * 500 + entries:
+            recorder.record(entry)
+        freed.set()
+    journal = latest_journal(tmp_path)
+    assert len(journal.read().fires) == 1 and len(query(journal, "SELECT t FROM path")) < 5000
+
+
+def test_an_unwritable_folder_is_a_problem_until_it_can_be_written(tmp_path, entries):
+    (tmp_path / "flights").write_text("a file is in the way")
+    with recording(tmp_path / "flights") as recorder:
+        for entry in entries:
+            recorder.record(entry)
+        assert wait_for(lambda: recorder.problem).code == "journal_failed"
+        (tmp_path / "flights").unlink()
+        wait_for(lambda: recorder.problem is None)
+    assert len(latest_journal(tmp_path / "flights").read().fires) == 1
+
+
+def test_fires_outlive_a_loss_of_power_and_incident_new_starts_again(tmp_path):
+    settings, flights = '[storage]\ndir = "flights"', tmp_path / "flights"
+    arguments = ["--rgb", tmp_path / "absent.mp4", "--thermal", thermal_folder(tmp_path / "fire")]
+    with (
+        daemon(tmp_path, *arguments, settings=settings) as (_, endpoint),
+        subscribed(endpoint) as link,
+    ):
+        first = receive(link, "fire")
+        wait_for(lambda: latest_journal(flights) and latest_journal(flights).read().pictures)
+    with (
+        daemon(tmp_path, *arguments[:2], settings=settings) as (_, endpoint),
+        subscribed(endpoint) as link,
+    ):
+        assert receive(link, "fire") == first
+        assert receive(link, "picture")["id"] == 1
+        assert emberhawk("incident", "new", "--config", tmp_path / "emberhawk.toml").returncode == 0
+        receive(link, "status", lambda status: status["fires"] == 0)
+    assert latest_journal(flights).incident != first["incident"]
+    assert_refused(emberhawk("incident", "new"), "--dir")
+
+
+def test_scans_into_one_folder_share_an_incident(tmp_path):
+    arguments = [
+        "scan",
+        "--json",
+        "--thermal",
+        thermal_folder(tmp_path / "fire"),
+        "--out",
+        tmp_path / "out",
+    ]
+    first, second = (messages(emberhawk(*arguments), "fire")[0] for _ in range(2))
+    assert (first["incident"], 1, 2) == (second["incident"], first["id"], second["id"])
+    assert len(latest_journal(tmp_path / "out").read().fires) == 2

@@ -1,0 +1,291 @@
+"""The conversation with the autopilot and the ground, on an injected clock."""
+
+import hashlib
+
+import numpy as np
+import pytest
+
+from emberhawk import Fire, Status, load_settings
+from emberhawk.geo.locator import Locator
+from emberhawk.links.codec import Codec, read_signing_key
+from emberhawk.links.mavlink import Conversation
+from emberhawk.links.radio import Listener
+from emberhawk.links.texts import fire_text
+from emberhawk.messages import Stamper
+from emberhawk.sim.autopilot import Autopilot, Bias
+from emberhawk.sim.flight import straight
+from emberhawk.sim.world import World
+from emberhawk.telemetry.autopilot import AutopilotFeed
+from flying import UTC
+from peers import heartbeat, mavlink, packet, parse
+from scripted import fire
+
+BEARING = {"lat": 39.7, "lon": -121.6, "azimuth_deg": 359.4, "error_deg": 4.2}
+
+
+class Link:
+    def __init__(self, key=None, **sections):
+        self.conversation, self.t, self.sent = Conversation(load_settings(**sections), key), 0.0, []
+        self.conversation.begin("5b1e77c0", [])
+
+    def tell(self, *messages):
+        for message in messages:
+            self.conversation.tell(message)
+        return self
+
+    def wait(self, seconds, hear=lambda t: b""):
+        for _ in range(round(seconds * 20)):
+            self.t += 0.05
+            self.conversation.hear(hear(self.t))
+            self.sent += [(self.t, data) for data in self.conversation.speak(self.t)]
+        return self
+
+    def said(self, kind, since=0):
+        return [
+            (t, m)
+            for t, data in self.sent
+            for m in parse(data)
+            if m.get_type() == kind and t > since
+        ]
+
+    def texts(self):
+        return [message.text for _, message in self.said("STATUSTEXT")]
+
+    def received(self, start=0, end=np.inf, key=None):
+        """What `watch` makes of the packets in that time."""
+        ground = Listener(key, knock=False)
+        packets = ground.hear(b"".join(data for t, data in self.sent if start < t < end))
+        return [message for each in packets for message in ground.decode(each, 0)]
+
+
+def hotspots():
+    peaks = np.random.default_rng(0).permutation(200) + 45.0
+    return [fire(n + 1, labels=["hotspot"], peak_celsius=peak) for n, peak in enumerate(peaks)]
+
+
+@pytest.mark.parametrize(
+    ("fields", "text"),
+    [
+        (
+            {"peak_celsius": 187.4, "peak_is_lower_bound": True},
+            "FIRE 17 39.76182,-121.62188 +-7m >187C",
+        ),
+        ({"labels": ["hotspot"]}, "HOTSPOT 17 39.76182,-121.62188 +-7m"),
+        ({"position": None, "bearing": BEARING}, "FIRE 17 brg 359 from 39.7000,-121.6000"),
+        ({"position": None, "labels": ["smoke"]}, "FIRE 17 smoke, no position"),
+        ({"state": "merged", "merged_into": 3}, "FIRE 17 is part of 3"),
+    ],
+)
+def test_a_text_has_the_number_and_the_place(fields, text):
+    assert fire_text(fire(17, **fields)) == text
+
+
+def test_a_fire_is_told_once_and_again_only_when_it_gains_a_place_or_is_retracted():
+    link = Link().tell(fire(1, position=None)).wait(3)
+    for revision in (
+        fire(1, position=None, score=1),
+        fire(1),
+        fire(1, score=1),
+        fire(1, state="retracted"),
+    ):
+        link.tell(revision).wait(3)
+    assert link.texts() == [
+        "FIRE 1 fire, no position",
+        "FIRE 1 39.76022,-121.62188 +-7m",
+        "FIRE 1 retracted",
+    ]
+    assert [message.severity for _, message in link.said("STATUSTEXT")] == [4, 6, 6]
+
+
+def test_fires_of_an_earlier_flight_cycle_but_are_not_announced_again():
+    link = Link(mavlink={"marker": True})
+    link.conversation.begin("5b1e77c0", [fire(1)])
+    link.tell(fire(1, revision=2)).wait(12)
+    assert not link.texts() and not link.said("CAMERA_IMAGE_CAPTURED")
+    assert [m.revision for m in link.received(start=4) if m.type == "fire"] == [2, 2]
+
+
+@pytest.mark.parametrize("key", [None, bytes(32)])
+def test_200_hotspots_keep_to_the_budget_worst_first_and_all_arrive_after_an_outage(key):
+    link = Link(key, mavlink={"marker": True}).tell(*hotspots(), fire(201))
+    link.wait(900, lambda t: b"" if key else heartbeat())
+    times, sizes = np.array([(t, len(data)) for t, data in link.sent]).T
+    assert (
+        max(sizes[(times >= start) & (times < start + 60)].sum() for start in range(0, 840, 5))
+        <= 6000
+    )
+    assert max(sizes[times == t].sum() for t in set(times)) <= 300
+    assert np.diff([t for t, _ in link.said("HEARTBEAT")]).max() < 1.1
+    assert link.texts()[0].startswith("FIRE 201") and link.texts()[1].endswith(" 244C")
+    assert np.diff([t for t, m in link.said("STATUSTEXT") if m.severity <= 5]).min() >= 30
+    peaks = [m.peak_celsius for m in link.received(key=key) if m.type == "fire"][1:201]
+    assert peaks == sorted(peaks, reverse=True)
+    late = link.received(start=500, key=key)
+    assert {m.id for m in late if m.type == "fire"} == set(range(1, 202))
+    assert late[5].problems[0].text == "radio: 5 of 201 fires so far" and late[-1].ok
+
+
+def test_a_fire_that_keeps_changing_does_not_starve_the_round():
+    link = Link().tell(*hotspots()[:40]).wait(90)
+    for revision in range(2, 120):
+        link.tell(fire(1, revision=revision)).wait(0.5)
+    assert len({m.id for m in link.received(start=90) if m.type == "fire"}) == 40
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {
+            "peak_celsius": 187.4,
+            "peak_is_lower_bound": True,
+            "sensors": ["rgb", "thermal"],
+            "labels": ["fire", "smoke"],
+        },
+        {"position": None, "bearing": BEARING, "state": "unseen"},
+        {
+            "position": {
+                "lat": -89.0000001,
+                "lon": 179.9999999,
+                "alt_msl_m": None,
+                "error_m": 12_000,
+            }
+        },
+        {"position": None, "state": "merged", "merged_into": 65_535},
+    ],
+)
+def test_a_record_carries_the_whole_fire(fields):
+    sent, envelope = fire(17, **fields), {"vehicle", "boot", "seq", "t"}
+    received = next(m for m in Link().tell(sent).wait(2).received() if m.type == "fire")
+    ours, theirs = (each.model_dump(exclude=envelope) for each in (sent, received))
+    assert theirs.pop("position") == pytest.approx(ours.pop("position"))
+    assert theirs == ours
+
+
+def test_the_documented_record_layout_holds():
+    _, message = Link().tell(fire(17, peak_celsius=187.4)).wait(2).said("TUNNEL")[0]
+    assert message.payload_type == 58_545
+    assert bytes(message.payload[: message.payload_length]).hex() == (
+        "01c0771e5b0100001100010098005d182cb31750f981b71d023e0052070000"
+    )
+
+
+def test_a_marker_is_sent_once_and_only_when_asked_for():
+    link = (
+        Link(mavlink={"marker": True})
+        .tell(fire(1, position=None), fire(2))
+        .wait(5)
+        .tell(fire(2))
+        .wait(5)
+    )
+    ((_, marker),) = link.said("CAMERA_IMAGE_CAPTURED")
+    assert (marker.lat, marker.image_index, marker.capture_result) == (397_603_200, 2, 1)
+    assert not Link().tell(fire(2)).wait(5).said("CAMERA_IMAGE_CAPTURED")
+
+
+def test_a_lasting_problem_reaches_the_pilot_once_and_rides_with_the_records():
+    link, stamp = Link(), Stamper("hawk-1")
+    problems = [{"code": "camera_frozen", "text": "thermal: same frame for 6 s"}]
+    for t in range(20):
+        link.tell(
+            Status(
+                **stamp(t),
+                ok=False,
+                problems=problems,
+                backend="none",
+                gate_score=None,
+                fires=0,
+                cameras={},
+            )
+        ).wait(1)
+    assert link.texts() == ["Emberhawk thermal: camera frozen"]
+    assert link.received()[-1].problems[0].text.startswith("thermal:")
+
+
+def test_the_autopilot_is_chosen_over_whoever_speaks_first_and_hears_what_went_under_the_wrong_id():
+    ground = packet("heartbeat", mavlink.MAV_TYPE_GCS, 8, 0, 0, 4, system=255, component=190)
+    gimbal = packet("heartbeat", mavlink.MAV_TYPE_GIMBAL, 8, 0, 0, 4, system=3, component=154)
+    link = Link().tell(fire(1)).wait(3, lambda t: ground + gimbal)
+    assert not link.said("COMMAND_LONG")
+    link.wait(9, lambda t: heartbeat(7) + heartbeat(8))
+    assert {(m.target_system, m.target_component) for _, m in link.said("COMMAND_LONG")} == {(7, 1)}
+    assert [(m.get_srcSystem(), m.get_srcComponent()) for _, m in link.said("STATUSTEXT")] == [
+        (1, 191),
+        (7, 191),
+    ]
+
+
+def test_streams_are_asked_for_and_asked_for_again_after_a_reboot():
+    world, link = World(), Link()
+    locator = Locator(load_settings(), [])
+    feed, codec = AutopilotFeed(locator, load_settings().mount, None), Codec()
+    for east in (0, 500):  # each is a boot, whose clock starts again
+        autopilot, booted = (
+            Autopilot(world, straight(world.point(east, 0, 100), 0, 0), Bias(), UTC, system=7),
+            link.t,
+        )
+
+        def exchange(t, autopilot=autopilot, booted=booted):
+            autopilot.hear(b"".join(data for sent, data in link.sent if sent > t - 0.07))
+            data = autopilot.speak(t - booted)
+            for message in codec.parse(data):
+                feed.hear(message, t)
+            return data
+
+        link.wait(30, exchange)
+        here = locator.poses.location(link.t)
+        assert world.east_north(here.lat, here.lon) == pytest.approx([east, 0], abs=0.1)
+        assert {"ATTITUDE", "SYSTEM_TIME", "TERRAIN_REPORT"} <= set(autopilot.intervals)
+        assert not link.said("COMMAND_LONG", since=link.t - 10)
+
+
+def test_nothing_we_send_can_move_the_aircraft_or_pose_as_a_ground_station():
+    rng = np.random.default_rng(0)
+    orders = [
+        heartbeat(),
+        packet(
+            "command_long", 1, 191, mavlink.MAV_CMD_NAV_RETURN_TO_LAUNCH, 0, *[0] * 7, system=255
+        ),
+        packet("param_request_list", 1, 191, system=255),
+        packet("heartbeat", mavlink.MAV_TYPE_GCS, 3, 0, 0, 4, system=255),
+        packet("heartbeat", mavlink.MAV_TYPE_QUADROTOR, 3, 0, 0, 4, system=255),
+    ]
+    link = Link(
+        mavlink={"marker": True}, mount={"kind": "gimbal"}, rgb={"hfov_deg": 60, "min_hfov_deg": 5}
+    )
+    link.tell(*hotspots()[:9]).wait(1, lambda t: orders[-1])
+    link.wait(150, lambda t: orders[rng.integers(len(orders))] + rng.bytes(3))
+    sent = [message for _, data in link.sent for message in parse(data)]
+    assert {m.get_type() for m in sent} == {
+        "HEARTBEAT",
+        "STATUSTEXT",
+        "TUNNEL",
+        "CAMERA_IMAGE_CAPTURED",
+        "COMMAND_LONG",
+    }
+    assert {m.command for _, m in link.said("COMMAND_LONG")} == {
+        mavlink.MAV_CMD_SET_MESSAGE_INTERVAL
+    }
+    assert {(m.get_srcSystem(), m.get_srcComponent(), m.get_msgbuf()[0]) for m in sent} == {
+        (1, 191, 0xFD)
+    }
+    assert {(m.type, m.autopilot) for _, m in link.said("HEARTBEAT")} == {(18, 8)}
+    for order in (parse(orders[1])[0], mavlink.MAVLink_set_mode_message(1, 1, 6)):
+        with pytest.raises(PermissionError):
+            Codec().pack(order, 1)
+
+
+def test_signed_messages_pass_a_peer_with_the_same_passphrase_and_a_clock_set_by_gps(tmp_path):
+    (tmp_path / "key").write_text("correct horse\r\n", "utf-8-sig")
+    key, peer = read_signing_key(tmp_path / "key"), mavlink.MAVLink(None)
+    peer.signing.secret_key = hashlib.sha256(b"correct horse").digest()
+    peer.signing.timestamp = int((UTC - 1_420_070_400) * 1e5)
+    link = Link(key)
+    link.conversation.codec.set_time(UTC)
+    link.tell(fire(1)).wait(3, lambda t: heartbeat(9))
+    heard = peer.parse_buffer(b"".join(data for _, data in link.sent))
+    assert all(message.get_signed() for message in heard)
+    assert {message.get_srcSystem() for message in heard} == {
+        1
+    }  # the unsigned autopilot was ignored
+    assert any(isinstance(m, Fire) for m in link.received(key=key))
+    assert not link.received(key=bytes(32))

@@ -1,0 +1,94 @@
+"""Simulated flights through the real pipeline: real MAVLink bytes in, and a perfect detector."""
+
+import numpy as np
+import rasterio
+
+from emberhawk import Fire, Sighting, load_settings
+from emberhawk.frames import Frame
+from emberhawk.links.codec import Codec
+from emberhawk.messages import Stamper
+from emberhawk.perception.models import Models
+from emberhawk.pipeline import Pipeline
+from emberhawk.sim.autopilot import Autopilot, Bias
+from emberhawk.sim.flight import Eye, turned
+from emberhawk.telemetry.autopilot import AutopilotFeed
+
+NO_BIAS = Bias()
+SIZE = (320, 256)
+UTC = 1_785_000_000.0
+
+
+def write_terrain(path, world, half_m=700, cell_m=10, hole=None):
+    """The world's heights in degrees, as a user's file would have them."""
+    east = np.arange(-half_m, half_m + 1, cell_m)
+    x, y = np.meshgrid(east, east[::-1])
+    heights = world.height(x, y).astype(np.float32)
+    if hole:
+        heights[np.hypot(x - hole[0], y - hole[1]) < hole[2]] = -32768
+    edge = half_m + cell_m / 2
+    (north, west), (south, far) = world.lat_lon(-edge, edge), world.lat_lon(edge, -edge)
+    transform = rasterio.transform.from_bounds(west, south, far, north, *heights.shape)
+    shape = {"width": len(east), "height": len(east), "count": 1, "dtype": "float32"}
+    with rasterio.open(
+        path, "w", crs="EPSG:4326", transform=transform, nodata=-32768, **shape
+    ) as file:
+        file.write(heights, 1)
+    return str(path)
+
+
+def flames(eye, world, label="fire", fires=None):
+    found = []
+    for fire in world.fires if fires is None else fires:
+        x, y, scale = eye.project(world.point(fire.east, fire.north))
+        half = fire.radius_m * scale
+        if scale > 0 and half < x < SIZE[0] - half and half < y < SIZE[1] - half:
+            found.append(
+                Sighting(label=label, score=0.9, box=(x - half, y - half, x + half, y + half))
+            )
+    return found
+
+
+class Aircraft:
+    """`see` takes the true camera and gives sightings. Its frames are blank."""
+
+    def __init__(self, world, see=None, profile="patrol", camera="rgb", record=None, **sections):
+        sections = {camera: {"hfov_deg": 55} | sections.pop(camera, {}), **sections}
+        self.settings = load_settings(**sections).model_copy(update={"profile": profile})
+        self.world, self.camera, self.t, self.messages = world, camera, 0.0, []
+        self.see = see or (lambda eye: flames(eye, world))
+        models = Models("script", {camera: lambda _: self.see(self.eye)})
+        self.pipeline = Pipeline(self.settings, models, Stamper("hawk-1"), record)
+        self._feed, self._codec = (
+            AutopilotFeed(self.pipeline.locator, self.settings.mount, None),
+            Codec(),
+        )
+
+    def fly(
+        self, flight, seconds, bias=NO_BIAS, aim=None, hfov=55, lag_s=0, extra=None, streams=True
+    ):
+        """`aim` gives the camera's true axes from the state; `extra` gives more MAVLink bytes."""
+        autopilot, start = Autopilot(self.world, flight, bias, UTC), self.t
+        if streams:
+            autopilot.intervals |= {"GLOBAL_POSITION_INT": 0.1, "ATTITUDE": 0.1}
+        for step in range(round(seconds * 10)):
+            self.t, elapsed = start + step / 10, step / 10
+            for message in self._codec.parse(
+                autopilot.speak(elapsed) + (extra(elapsed) if extra else b"")
+            ):
+                self._feed.hear(message, self.t)
+            if step % 2:
+                state = flight(elapsed - lag_s)
+                axes = aim(state) if aim else turned(state.axes(), 0, self.settings.mount.pitch_deg)
+                self.eye = Eye(state.position, axes, hfov, SIZE)
+                pixels = np.full(SIZE[::-1], step % 250, np.uint8)
+                self.messages += self.pipeline.feed(Frame(self.camera, step, self.t, pixels))
+        self.t += 0.1
+        return self
+
+    def fires(self):
+        return list({m.id: m for m in self.messages if isinstance(m, Fire)}.values())
+
+    def miss(self, fire, blaze=None):
+        blaze = blaze or self.world.fires[0]
+        found = self.world.east_north(fire.position.lat, fire.position.lon)
+        return float(np.hypot(*(found - [blaze.east, blaze.north])))
