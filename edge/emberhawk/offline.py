@@ -18,6 +18,7 @@ from emberhawk.settings import GateSettings, Settings
 from emberhawk.telemetry.playback import Playback
 
 ENTRIES_A_WRITE = 200
+MAX_MISFITS = 30  # more than the thermal frames that did fit
 
 log = logging.getLogger(__name__)
 
@@ -38,6 +39,7 @@ class Replay:
             if source.live:
                 raise InputError(f"{source.name}: a live source never ends; use run")
         self._stamp, self._warned = Stamper(settings.vehicle), set[str]()
+        self._misfits: list[str] = []
         self._entries: list[Entry] = []
         self.pipeline = Pipeline(
             settings,
@@ -67,6 +69,7 @@ class Replay:
                     self._write(t)
         finally:
             self._write(t)
+        self._judge_misfits()
         yield None, [self.pipeline.summary(t)]
 
     def _advance(self, t: float) -> None:
@@ -96,14 +99,20 @@ class Replay:
                 log.warning("at %.1f s, %s", t, problem.text)
 
     def _feed(self, frame: Frame) -> list[Message]:
+        """A stray picture is skipped. Settings that do not fit the recording stop the scan."""
         try:
             return self.pipeline.feed(frame)
         except InputError as error:
-            cause = f"{self.sources[frame.camera].name}, frame {frame.index}: {error}"
-            if frame.index == 0:  # the settings do not fit this recording
-                raise InputError(cause) from None
-            log.warning("skipped %s", cause)
+            self._misfits.append(f"{self.sources[frame.camera].name}, frame {frame.index}: {error}")
+            if len(self._misfits) > MAX_MISFITS + self.pipeline.looks["thermal"]:
+                raise InputError(self._misfits[0]) from None
             return []
+
+    def _judge_misfits(self) -> None:
+        if len(self._misfits) > self.pipeline.looks["thermal"]:
+            raise InputError(self._misfits[0])
+        for misfit in self._misfits:
+            log.warning("skipped %s", misfit)
 
 
 def scan(

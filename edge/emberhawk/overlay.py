@@ -23,6 +23,8 @@ class VideoOut:
     def __init__(self, path: Path, replay: Replay) -> None:
         if path.suffix.lower() not in CODECS:
             raise InputError(f"{path}: the name must end in {', '.join(CODECS)}")
+        if not str(path.absolute()).isprintable():  # OpenCV crashes on undecodable names
+            raise InputError(f"{path}: the name is not plain UTF-8 text")
         inputs = [Path(source.name) for source in replay.sources.values()]
         if path.exists() and any(each.exists() and each.samefile(path) for each in inputs):
             raise InputError(f"{path}: this is the recording itself; name another file")

@@ -49,7 +49,7 @@ class Pipeline:
         self._examined: dict[Camera, Frame] = {}
         self._frozen_s: dict[Camera, float] = {}
         self._frames: Counter[Camera] = Counter()
-        self._looks: Counter[Camera] = Counter()
+        self.looks: Counter[Camera] = Counter()
         self._flagged_frames = 0
 
     def begin(self, incident: Incident) -> None:
@@ -87,8 +87,8 @@ class Pipeline:
             **self._stamp(t),
             frames={camera: self._frames[camera] for camera in CAMERAS},
             flagged_frames=self._flagged_frames,
-            detector_runs=self._looks["rgb"],
-            thermal_runs=self._looks["thermal"],
+            detector_runs=self.looks["rgb"],
+            thermal_runs=self.looks["thermal"],
             fires=self.registry.count,
         )
 
@@ -104,7 +104,7 @@ class Pipeline:
     def _look(self, frame: Frame) -> list[Message]:
         sightings = self.models.finders[frame.camera](frame.pixels)
         self._examined[frame.camera] = frame
-        self._looks[frame.camera] += 1
+        self.looks[frame.camera] += 1
         self._scheduler.looked(frame.camera, frame.t, found=bool(sightings))
         tracks = self.trackers[frame.camera].update(frame, sightings)
         detection, view = detection_of(frame, sightings, self._stamp), self.locator.view(frame)

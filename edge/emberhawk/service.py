@@ -123,11 +123,13 @@ class Service:
             time.sleep(IDLE_S)
 
     def _load_models(self, settings: Settings) -> Models:
-        try:
-            return load_models(settings, [reader.camera for reader in self._readers])
-        except InputError as error:
-            self._problems["models"] = Problem(code="bundle_unusable", text=f"models: {error}")
-            return Models()
+        faults: list[str] = []
+        models = load_models(settings, [reader.camera for reader in self._readers], faults)
+        if faults:
+            self._problems["models"] = Problem(
+                code="bundle_unusable", text=f"models: {'; '.join(faults)}"
+            )
+        return models
 
     def _feed(self, frame: Frame, newest: bool) -> None:
         try:

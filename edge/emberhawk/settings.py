@@ -22,7 +22,9 @@ from pydantic import (
 
 MAX_FILE_BYTES = 1 << 20
 KELVIN_PER_COUNT = {"centikelvin": 0.01, "decikelvin": 0.1}
-MAVLINK_NETWORK = re.compile(r"(udpin|udpout|udp|tcpin|tcp):([\w.-]{1,63}):(\d{1,5})")
+MAVLINK_NETWORK = re.compile(
+    r"(udpin|udpout|udp|tcpin|tcp):((?:[\w-]{1,63}\.){0,8}[\w-]{1,63}):(\d{1,5})", re.ASCII
+)
 MAVLINK_SERIAL = re.compile(r"(?:serial:(?://)?)?(/[^,]+?|COM\d+)(?:[,:]([1-9]\d{2,7}))?")
 
 Palette = Literal["ironbow", "hot-iron", "inferno", "magma", "plasma", "hot", "jet", "turbo"]
@@ -39,7 +41,7 @@ def source_kind(source: str) -> SourceKind:
         return "csi"
     if re.match(r"[a-z][a-z0-9+]+://", source, re.IGNORECASE):
         return "url"
-    if re.match(r"\w+src\b.*!", source, re.DOTALL):
+    if re.match(r"\w+src\s.*[!=]|\w+src!", source, re.DOTALL):
         return "pipeline"
     return "device" if source.startswith("/dev/") and "/shm/" not in source else "path"
 

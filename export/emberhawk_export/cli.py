@@ -45,6 +45,9 @@ def export(
         raise InputError(f"{out}: the bundle would overwrite the checkpoints; name another folder")
     checkpoints = _find_checkpoints(runs)
     data = TrainingData(terms=terms or SHIPPED_DATA.terms, sources=source or SHIPPED_DATA.sources)
+    if (terms or source) and any(path.parent == DEFAULT_BUNDLE for path in checkpoints.values()):
+        data.terms += f" Models from the shipped bundle: {SHIPPED_DATA.terms}"
+        data.sources = list(dict.fromkeys([*data.sources, *SHIPPED_DATA.sources]))
     try:
         differences = export_bundle(checkpoints, new_manifest(height, width, data), out)
     except ParityError as error:

@@ -22,6 +22,7 @@ class Run:
 
     def begin(self, **recipe: object) -> None:
         """Refuse to resume another recipe's run, which would pass for this one's result."""
+        self._check_device()
         record = self.folder / "recipe.json"
         init = self.init and str(self.init.resolve())
         recipe |= {"seed": self.seed, "init": init, "data": str(self.data.resolve())}
@@ -30,3 +31,11 @@ class Run:
             raise InputError(f"{self.folder}: holds a run with {earlier}; choose another --out")
         self.folder.mkdir(parents=True, exist_ok=True)
         record.write_text(json.dumps(recipe))
+
+    def _check_device(self) -> None:
+        import torch  # not at the top: the command line imports this module for --help
+
+        try:
+            torch.empty(0, device=self.device)
+        except (RuntimeError, AssertionError) as error:
+            raise InputError(f"--device {self.device}: {str(error).splitlines()[0]}") from None

@@ -36,7 +36,7 @@ class Link:
     def wait(self, seconds, hear=lambda t: b""):
         for _ in range(round(seconds * 20)):
             self.t += 0.05
-            self.conversation.hear(hear(self.t))
+            self.conversation.hear(hear(self.t), self.t)
             self.sent += [(self.t, data) for data in self.conversation.speak(self.t)]
         return self
 
@@ -54,7 +54,7 @@ class Link:
     def received(self, start=0, end=np.inf, key=None):
         """What `watch` makes of the packets in that time."""
         ground = Listener(key, knock=False)
-        packets = ground.hear(b"".join(data for t, data in self.sent if start < t < end))
+        packets = ground.hear(b"".join(data for t, data in self.sent if start < t < end), 0)
         return [message for each in packets for message in ground.decode(each, 0)]
 
 
@@ -103,6 +103,19 @@ def test_fires_of_an_earlier_flight_cycle_but_are_not_announced_again():
     link.tell(fire(1, revision=2)).wait(12)
     assert not link.texts() and not link.said("CAMERA_IMAGE_CAPTURED")
     assert [m.revision for m in link.received(start=4) if m.type == "fire"] == [2, 2]
+
+
+def test_a_new_fire_goes_ahead_of_hotter_ones_from_an_earlier_flight():
+    link = Link()
+    link.conversation.begin("5b1e77c0", hotspots())
+    link.wait(5).tell(fire(201, labels=["hotspot"], peak_celsius=41)).wait(5)
+    assert 201 in {m.id for m in link.received() if m.type == "fire"}
+
+
+def test_a_fire_found_while_the_cable_was_out_is_told_again_when_it_is_back():
+    link = Link().tell(fire(1)).wait(20, lambda t: heartbeat())
+    link.tell(fire(2)).wait(10).wait(20, lambda t: heartbeat())
+    assert [text[:6] for text in link.texts() if "FIRE" in text] == ["FIRE 1", "FIRE 2", "FIRE 2"]
 
 
 @pytest.mark.parametrize("key", [None, bytes(32)])
@@ -231,11 +244,12 @@ def test_streams_are_asked_for_and_asked_for_again_after_a_reboot():
                 feed.hear(message, t)
             return data
 
-        link.wait(30, exchange)
+        link.wait(25, exchange)
         here = locator.poses.location(link.t)
         assert world.east_north(here.lat, here.lon) == pytest.approx([east, 0], abs=0.1)
         assert {"ATTITUDE", "SYSTEM_TIME", "TERRAIN_REPORT"} <= set(autopilot.intervals)
-        assert not link.said("COMMAND_LONG", since=link.t - 10)
+        assert not link.said("COMMAND_LONG", since=link.t - 5)
+        link.wait(15)  # switched off
 
 
 def test_nothing_we_send_can_move_the_aircraft_or_pose_as_a_ground_station():

@@ -33,6 +33,7 @@ def test_exif_rotation_is_applied(tmp_path, suffix, orientation, turns):
     [
         ("alpha.png", cv2.cvtColor(PLAIN, cv2.COLOR_BGR2BGRA)),
         ("alpha.tiff", cv2.cvtColor(PLAIN, cv2.COLOR_BGR2BGRA)),
+        ("see-through.png", np.dstack([PLAIN, np.full((48, 64), 128, np.uint8)])),
         ("deep.png", PLAIN.astype(np.uint16) * 257),
         ("deep.tiff", PLAIN.astype(np.uint16) * 257),
         ("forêt brûlée/UPPER CASE.PNG", PLAIN),
@@ -40,6 +41,13 @@ def test_exif_rotation_is_applied(tmp_path, suffix, orientation, turns):
 )
 def test_other_forms_read_as_the_plain_picture(tmp_path, name, pixels):
     assert np.array_equal(read(save(tmp_path / name, pixels)), PLAIN)
+
+
+def test_a_see_through_tiff_keeps_its_colours(tmp_path):
+    picture = Image.fromarray(PLAIN[..., ::-1])
+    picture.putalpha(128)
+    picture.save(tmp_path / "a.tiff")
+    assert np.array_equal(read(tmp_path / "a.tiff"), PLAIN)
 
 
 def test_grey_reads_as_three_equal_channels(tmp_path):

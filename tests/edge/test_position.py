@@ -80,8 +80,9 @@ def test_every_gimbal_yaw_convention_gives_the_same_ground_point(report):
     assert aircraft.miss(only_fire(aircraft)) < 0.2
 
 
-def test_a_failed_gimbal_gives_the_aircrafts_position_with_a_wide_radius():
-    aircraft = Aircraft(FLAT, mount={"kind": "gimbal"})
+@pytest.mark.parametrize("mount", [{"kind": "gimbal"}, {}])
+def test_a_failed_gimbal_gives_the_aircrafts_position_with_a_wide_radius(mount):
+    aircraft = Aircraft(FLAT, mount=mount)
     fire = only_fire(aircraft.fly(HOVER, 2, extra=lambda t: device_status(64, 0, failure=1)))
     assert fire.position.error_m == pytest.approx(3000, rel=0.01)
     assert [p.code for p in aircraft.pipeline.locator.problems(aircraft.t)] == ["no_direction"]

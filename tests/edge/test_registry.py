@@ -172,3 +172,58 @@ def test_spots_seen_apart_in_one_frame_never_merge():
     aircraft.fly(HOVER, 3)
     aircraft.see = lambda eye: flames(eye, world, "hotspot", [Blaze(0, 0, 0.2)])
     assert [fire.merged_into for fire in aircraft.fly(HOVER, 20).fires()] == [None, None]
+
+
+@pytest.mark.parametrize("second_from_s", [0, 2])
+def test_two_flames_in_one_oblique_frame_are_two_ids_even_inside_each_others_radius(second_from_s):
+    world = replace(ONE, fires=(Blaze(-30, 200), Blaze(30, 200)))
+    aircraft = Aircraft(
+        world,
+        lambda eye: flames(eye, world)[: 1 + (aircraft.t >= second_from_s)],
+        mount={"pitch_deg": -25},
+    )
+    fires = aircraft.fly(HOVER, 5).fires()
+    assert [round(aircraft.miss(f, b)) for f, b in zip(fires, world.fires, strict=True)] == [0, 0]
+    assert fires[0].position.error_m > 60
+
+
+def test_a_distant_plume_is_not_taken_for_a_fire_that_has_just_left_the_view():
+    def see(eye):
+        if aircraft.t < 2:
+            return flames(eye, ONE, fires=[Blaze(0, 200)])
+        return flames(eye, ONE, "smoke", [Blaze(900, 3000, 60)]) * (aircraft.t > 4)
+
+    aircraft = Aircraft(ONE, see, mount={"pitch_deg": -10})
+    near, far = aircraft.fly(HOVER, 9).fires()
+    assert (near.labels, far.position) == (["fire"], None)
+    assert far.bearing.azimuth_deg == pytest.approx(16.7, abs=1)
+
+
+def test_one_plume_after_another_gives_two_bearings_and_no_pin_between_them():
+    def see(eye):
+        plume = Blaze(-300 if aircraft.t < 3 else -1200, 3000, 60)
+        return flames(eye, ONE, "smoke", [plume]) * (not 3 <= aircraft.t < 5)
+
+    aircraft = Aircraft(ONE, see, mount={"pitch_deg": 0})
+    fires = aircraft.fly(lambda t: State(ONE.point(10 * t, 0, 100), 0), 10).fires()
+    assert [(fire.position, bool(fire.bearing)) for fire in fires] == [(None, True)] * 2
+
+
+def test_embers_numbered_during_a_gap_in_telemetry_merge_into_the_known_ones():
+    world = replace(ONE, fires=(Blaze(-12, 0, 0.3), Blaze(0, 0, 0.3), Blaze(12, 0, 0.3)))
+    aircraft = Aircraft(world, lambda eye: flames(eye, world, "hotspot"), "mopup", "thermal")
+    aircraft.fly(HOVER, 2).fly(northward(400), 12, streams=False)
+    fires = aircraft.fly(HOVER, 2, streams=False).fly(HOVER, 2).fires()
+    assert [fire.merged_into for fire in fires] == [None, None, None, 1, 2, 3]
+
+
+@pytest.mark.parametrize(("profile", "state"), [("patrol", "active"), ("mopup", "unseen")])
+def test_only_mopup_can_miss_a_hotspot_and_only_after_seconds_in_view(profile, state):
+    first = Aircraft(ONE, lambda eye: flames(eye, ONE, "hotspot"), "mopup", "thermal").fly(HOVER, 3)
+    (record,) = first.pipeline.registry.records.values()
+    second = Aircraft(ONE, lambda eye: [], profile, "thermal", schedule={"patrol_hz": 5})
+    second.pipeline.begin(Incident("5b1e77c0", [record], []))
+    second.fly(HOVER, 2.5)
+    assert record.state == "active"
+    second.fly(HOVER, 3)
+    assert record.state == state

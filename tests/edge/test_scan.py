@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from emberhawk import InputError, load_settings, message_schema, scan
+from emberhawk.perception.models import load_models
 from emberhawk.runtime.bundle import DEFAULT_BUNDLE
 from running import assert_refused, emberhawk, messages
 from scenes import meadow, save, thermal_folder, write_video
@@ -114,3 +115,30 @@ def test_a_damaged_or_newer_bundle_is_not_used(flight, tmp_path, name, content, 
     (bundle / name).write_text(content)
     with pytest.raises(InputError, match=cause):
         scan(load_settings(thermal={"source": str(flight[1])}, models={"bundle": str(bundle)}))
+
+
+def test_a_stray_picture_among_thermal_frames_is_skipped_even_if_it_comes_first(tmp_path, caplog):
+    (thermal_folder(tmp_path) / "0.tiff").unlink()
+    save(tmp_path / "00.jpg", meadow())
+    assert list(scan(load_settings(thermal={"source": str(tmp_path)})))[-1].fires == 1
+    assert "frame 0: it is in false colour" in caplog.text
+
+
+def test_a_black_first_frame_does_not_hide_a_wrong_encoding(tmp_path):
+    for index in range(12):
+        save(tmp_path / f"{index}.png", meadow(seed=index) * (index > 0))
+    with pytest.raises(InputError, match="frame 9: it is in false colour"):
+        list(scan(load_settings(thermal={"source": str(tmp_path)})))
+
+
+def test_too_few_frames_to_confirm_a_fire_are_not_passed_off_as_clear(tmp_path):
+    result = emberhawk("scan", "--thermal", thermal_folder(tmp_path, count=3))
+    assert "2 looks saw something" in result.stdout
+
+
+def test_the_daemon_does_without_a_damaged_gate(tmp_path):
+    bundle, faults = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "bundle"), []
+    (bundle / "gate-84.onnx").write_text("damaged")
+    models = load_models(load_settings(models={"bundle": str(bundle)}), ["rgb", "thermal"], faults)
+    assert (set(models.finders), models.gate) == ({"rgb", "thermal"}, None)
+    assert faults == [f"{bundle / 'gate-84.onnx'}: fails its checksum"]

@@ -61,6 +61,7 @@ def test_paths_count_from_the_file_and_overrides_from_the_working_folder(load, t
         ('[thermal]\nencoding = "sepia"', "thermal.encoding"),
         ('[thermal]\nencoding = "inferno"\nkelvin_per_count = 0.02', "kelvin_per_count"),
         ('[mavlink]\nendpoint = "udpout:127.0.0.1:99999"', "mavlink.endpoint"),
+        ('[mavlink]\nendpoint = "udpout:127.0..1:14550"', "mavlink.endpoint"),
         ('[zmq]\nbind = "5555"', "zmq: bind"),
         ("vehicle = hawk", "line 1"),
     ],

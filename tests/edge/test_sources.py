@@ -45,10 +45,11 @@ def test_video_rotation_is_applied(tmp_path, turns):
     assert np.array_equal([frame.pixels for frame in frames_of(path)], FRAMES)
 
 
-def test_a_video_cut_short_gives_what_is_readable(tmp_path):
+def test_a_video_cut_short_gives_what_is_readable(tmp_path, caplog):
     path = write_video(tmp_path / "cut.mkv", FRAMES * 8)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     assert 15 <= len(frames_of(path)) <= 21
+    assert "cut.mkv: damaged or cut short" in caplog.text
 
 
 def test_16_bit_thermal_video_keeps_its_counts(tmp_path):

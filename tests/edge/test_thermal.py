@@ -67,6 +67,8 @@ def test_palettes_turn_back_into_their_levels(name):
         (palette_colours("jet")[LEVELS], None, "false colour, but encoding white-hot is grey"),
         (palette_colours("jet")[LEVELS], "hot", "not those of encoding hot"),
         (LEVELS, "inferno", "it is grey"),
+        (counts(SCENE, 0.1), "centikelvin", "reads -245 to -216 °C"),
+        (SCENE + 273.15, None, "check the scale"),
         (SCENE * np.nan, None, "no pixel holds a number"),
     ],
 )
@@ -121,7 +123,7 @@ def test_mopup_reports_two_pixels_at_60_on_ground_at_15_but_patrol_does_not():
 
 def test_mopup_keeps_neighbours_apart_and_ignores_a_roof_and_a_deer():
     scene = celsius([(250, 200)])
-    scene[30:32, 30:32] = scene[30:32, 35:37] = 70
+    scene[30:32, 30:32], scene[20:50, 35:65] = 60, 75
     cv2.fillConvexPoly(scene, np.array([[100, 60], [170, 100], [140, 150], [70, 110]]), 65)
     scene[200:204, 50:56] = 36
     assert [s.label for s in find(scene, mopup=True)] == ["hotspot", "hotspot", "fire"]

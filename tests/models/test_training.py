@@ -89,6 +89,11 @@ def test_all_three_models_train_export_and_run(tree, tmp_path):
     )
 
 
+def test_an_absent_device_is_refused_by_name(tree, tmp_path):
+    with pytest.raises(InputError, match="--device gpu"):
+        Run(tree, tmp_path, device="gpu").begin()
+
+
 def test_the_detector_resumes_where_it_was_stopped(tree, tmp_path, monkeypatch):
     def stop(self):
         save_model(self)

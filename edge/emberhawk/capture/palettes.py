@@ -21,7 +21,7 @@ STOPS = {
     },
 }  # fmt: skip
 BITS = 5
-MAX_MISFIT = 35  # video of the right palette lies within 10 of it, at the median
+MAX_MISFIT = 25  # video of the right palette lies within 10 of it, at the median
 
 
 def palette_colours(name: str) -> Array:

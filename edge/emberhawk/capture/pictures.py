@@ -7,7 +7,7 @@ from typing import BinaryIO
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageOps
 
 from emberhawk.errors import InputError
 from emberhawk.frames import Array
@@ -41,12 +41,15 @@ def read_picture(path: Path) -> Array:
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError(f"{path}: past the limit of {MAX_FILE_BYTES >> 30} GiB for a picture")
     with path.open("rb") as file:
-        _check_header(file, path)
+        header = _read_header(file, path)
     try:
+        if header and (header.format, header.mode) == ("TIFF", "RGBA"):  # OpenCV would darken it
+            with Image.open(path) as picture:
+                return np.array(ImageOps.exif_transpose(picture))[..., 2::-1].copy()
         pixels = cv2.imdecode(
             np.fromfile(path, np.uint8), cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
         )
-    except cv2.error:
+    except (cv2.error, OSError, ValueError):
         pixels = None
     if pixels is None:
         raise InputError(f"{path}: not a readable picture")
@@ -54,19 +57,20 @@ def read_picture(path: Path) -> Array:
     return pixels
 
 
-def _check_header(file: BinaryIO, path: Path) -> None:
+def _read_header(file: BinaryIO, path: Path) -> Image.Image | None:
     """OpenCV cannot tell a picture's size without decoding all of it."""
     try:
         header = Image.open(file)
     except Image.DecompressionBombError:
         raise InputError(f"{path}: the picture is past {LIMIT}") from None
     except Exception:
-        return  # OpenCV has the last word: it also reads 64-bit float TIFFs
+        return None  # OpenCV has the last word: it also reads 64-bit float TIFFs
     check_size(*header.size, path)
     try:
         header.verify()  # else libpng prints a complaint of its own
     except (OSError, SyntaxError):
         raise InputError(f"{path}: damaged or cut short") from None
+    return header
 
 
 def to_8_bits(pixels: Array) -> Array:

@@ -16,6 +16,7 @@ from emberhawk.settings import CameraSettings, Settings, source_kind
 
 DEFAULT_FPS = {"rgb": 30.0, "thermal": 9.0}
 MAX_BAD_READS = 100  # in a row, before a damaged file counts as ended
+WHOLE_SHARE = 0.8  # of the stated length, which for a variable frame rate is an estimate
 
 log = logging.getLogger(__name__)
 
@@ -80,6 +81,7 @@ def _video_frames(
     camera: Camera, capture: cv2.VideoCapture, name: str, fps: float, live: bool
 ) -> Iterator[Frame]:
     index, bad_reads, t, origin = 0, 0, -1 / fps, math.nan
+    stated_s = 0 if live else capture.get(cv2.CAP_PROP_FRAME_COUNT) / fps
     try:
         while bad_reads < (1 if live else MAX_BAD_READS):
             ok, pixels = capture.read()
@@ -92,5 +94,9 @@ def _video_frames(
                 t = stamp - origin
                 yield make_frame(camera, index, t, pixels)
                 index += 1
+        if index and t + 1 / fps < WHOLE_SHARE * stated_s:
+            log.warning(
+                "%s: damaged or cut short: read %.1f s of %.1f s", name, t + 1 / fps, stated_s
+            )
     finally:
         capture.release()

@@ -12,6 +12,7 @@ from emberhawk.frames import Array, Heat
 from emberhawk.settings import Palette, ThermalSettings
 
 ZERO_CELSIUS = 273.15
+IMPOSSIBLE = (-90, 200)  # no scene is colder than the first, or hotter than the second, all over
 SIZES_WITH_TELEMETRY = {(122, 160), (258, 320), (514, 640)}  # Lepton 3, Boson 320 and 640
 NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 # Optics spread any real spot: the best neighbour of a FLAME-T fire has 48% of its rise or more.
@@ -27,13 +28,22 @@ def decode_heat(pixels: Array, settings: ThermalSettings) -> Heat:
         return Heat(palette_levels(to_bgr(pixels), encoding).astype(np.float32), "level")
     grey = _grey(pixels, encoding)
     if encoding in ("white-hot", "black-hot"):
-        levels = to_8_bits(grey).astype(np.float32)
-        return Heat(levels if encoding == "white-hot" else 255 - levels, "level")
+        sign = 1 if encoding == "white-hot" else -1
+        if grey.dtype != np.uint8:
+            return Heat(_repair(sign * grey.astype(np.float32)), "count")
+        return Heat((grey if sign > 0 else ~grey).astype(np.float32), "level")
     _check_depth(grey, encoding)
     values = _repair(grey.astype(np.float32))
     if scale := settings.kelvin_scale:
-        return Heat(values * scale - ZERO_CELSIUS, "celsius")
-    return Heat(values, "celsius" if encoding == "celsius" else "count")
+        values = values * scale - ZERO_CELSIUS
+    elif encoding == "raw":
+        return Heat(values, "count")
+    coldest, hottest = float(values.min()), float(values.max())
+    if hottest < IMPOSSIBLE[0] or coldest > IMPOSSIBLE[1]:
+        raise InputError(
+            f"as {encoding} all of it reads {coldest:.0f} to {hottest:.0f} °C; check the scale"
+        )
+    return Heat(values, "celsius")
 
 
 def _default_encoding(pixels: Array, settings: ThermalSettings) -> str:
@@ -75,6 +85,6 @@ def _repair(values: Array) -> Array:
         top, bottom = (np.abs(rows[:2] - rows[2]).mean() for rows in (values, values[::-1]))
         rows = values if top > bottom else values[::-1]
         rows[:2] = rows[2]
-    around = cv2.dilate(values, NEIGHBOURS)
+    around = cv2.dilate(values, NEIGHBOURS).clip(min=values.min())
     dead = (values > around) & (around - background < DEAD_PIXEL_SHARE * (values - background))
     return np.where(dead, around, values)

@@ -16,7 +16,7 @@ class Narrator:
     """Says what is news: a fire, a fire's new evidence, a change in health, a summary."""
 
     def __init__(self, live: bool) -> None:
-        self._live = live
+        self._live, self._sightings = live, 0
         self._fires: dict[tuple[str, str, int], Fire] = {}
         self._said: dict[tuple[str, str, int], Fire] = {}
         self._health: dict[str, list[tuple[str, str]]] = {}
@@ -25,6 +25,13 @@ class Narrator:
         if isinstance(message, Summary):
             self._recap()
             say(_summary(message))
+            if self._sightings and not message.fires:
+                say(
+                    f"{self._sightings} looks saw something, too briefly or faintly to "
+                    "confirm it. For separate photos, use detect."
+                )
+        elif isinstance(message, Detection):
+            self._sightings += bool(message.objects)
         elif isinstance(message, Fire):
             self._fire(message)
         elif isinstance(message, Status):

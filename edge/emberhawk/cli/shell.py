@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from contextlib import suppress
 from typing import NoReturn
 
 import typer
@@ -28,8 +29,9 @@ def say(text: str, *, error: bool = False) -> None:
 
 class _Warnings(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        for line in self.format(record).splitlines():
-            say(line, error=True)
+        with suppress(OSError):  # a full disk must not stop what is being logged about
+            for line in self.format(record).splitlines():
+                say(line, error=True)
 
 
 def run_app(app: typer.Typer, name: str) -> NoReturn:

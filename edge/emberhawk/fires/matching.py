@@ -49,26 +49,28 @@ def fire_towards(records: Iterable[FireRecord], place: Fix | Estimate) -> FireRe
 
 
 def fire_along(records: Iterable[FireRecord], line: Sightline) -> FireRecord | None:
-    """A fire on this line, or one seen the same way from about here.
+    """A fire on this line, or one that was seen the same way from about here."""
+    located = (r for r in records if r.place or (r.sightlines and not r.merged_into))
+    return next((record for record in located if points_at(line, record)), None)
 
-    Bearings from far apart are never joined for crossing alone: any two may cross, and joining
-    two fires' bearings would lose one fire and misplace the other.
+
+def points_at(line: Sightline, record: FireRecord, stretch: float = 1) -> bool:
+    """Whether the direction fits what is known of the fire.
+
+    Bearings from far apart never fit for crossing alone: any two may cross, and joining two fires'
+    bearings would lose one fire and misplace the other.
     """
-    for record in records:
-        if place := record.place:
-            if line.passes(place.lat, place.lon, place.radius_m + place.size_m):
-                return record
-        elif record.sightlines and not record.merged_into:
-            last = record.sightlines[-1]
-            baseline = distance_m(last, line)
-            parallax = math.degrees(math.atan2(baseline, max(line.beyond_m, SAME_VIEWPOINT_M)))
-            allowed = 2 * math.hypot(last.error_deg, line.error_deg) + parallax
-            if (
-                baseline <= SAME_VIEWPOINT_M
-                and abs(wrapped(last.azimuth_deg - line.azimuth_deg)) <= allowed
-            ):
-                return record
-    return None
+    if place := record.place:
+        loose = line.model_copy(update={"error_deg": stretch * line.error_deg})
+        return loose.passes(place.lat, place.lon, stretch * (place.radius_m + place.size_m))
+    if not record.sightlines:
+        return True
+    last = record.sightlines[-1]
+    baseline = distance_m(last, line)
+    parallax = math.degrees(math.atan2(baseline, max(line.beyond_m, SAME_VIEWPOINT_M)))
+    allowed = stretch * (2 * math.hypot(last.error_deg, line.error_deg) + parallax)
+    turned = abs(float(wrapped(last.azimuth_deg - line.azimuth_deg)))
+    return baseline <= SAME_VIEWPOINT_M and turned <= allowed
 
 
 def match_spots(

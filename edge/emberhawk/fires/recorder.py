@@ -75,7 +75,8 @@ class Recorder(Thread):
     def _load(self, journal: Journal | None) -> tuple[Journal, Incident]:
         try:
             if journal:
-                return journal, journal.read()
+                incident, self._unreadable = journal.read(), None
+                return journal, incident
         except InputError as error:
             text = f"journal: {error}; it is left as it is, and numbers start again"
             self._unreadable = Problem(code="journal_unreadable", text=text)

@@ -1,7 +1,7 @@
 """The fires of one incident: the one place that numbers, merges and retracts them."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import combinations
 
@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from emberhawk.fires.matching import fire_towards, nearby
-from emberhawk.fires.numbering import Numbering, placed
+from emberhawk.fires.numbering import Numbering, flame, placed
 from emberhawk.fires.pictures import evidence
 from emberhawk.fires.record import SCORE_STEP, FireRecord, distance_m
 from emberhawk.fires.tracks import Track, Tracker
@@ -20,7 +20,7 @@ from emberhawk.geo.view import View
 from emberhawk.messages import Fire, Picture, Stamper
 from emberhawk.settings import Settings
 
-MISSES, MISSING_FOR_S = 4, 5.0  # what makes a fire unseen
+MISSES, MISSING_FOR_S = 4, 3.0  # what makes a fire unseen
 FAIR_RANGE = 1.3  # a look counts against a fire from up to this many times its best range
 SAME_SPOT_M = 2.5
 NEIGHBOURS_M = 30.0  # fires further apart than this, beyond the merging distance, never meet
@@ -37,10 +37,10 @@ class Registry:
     ) -> None:
         self.incident = incident
         self.records = {record.id: record for record in known}
-        self._stamp, self._numbering = stamp, Numbering(settings, trackers, self.records)
+        self._settings, self._trackers, self._stamp = settings, trackers, stamp
         self._mopup = settings.profile == "mopup"
         self._same_fire_m = 0 if self._mopup else settings.fires.same_fire_m
-        self._misses: Counter[int] = Counter()
+        self._misses: dict[int, list[float]] = defaultdict(list)
         self._seen_t: dict[int, float] = {}
 
     @property
@@ -50,11 +50,14 @@ class Registry:
     def report(self, frame: Frame, tracks: list[Track], view: View | None) -> list[Fire | Picture]:
         """Take the tracks that one look saw. Gives the fires that changed, then new pictures."""
         looks = {track: view.locate(track.sighting) if view else None for track in tracks}
-        found = self._numbering.assign(frame.camera, looks)
+        found = Numbering(
+            self._settings, self._trackers, self.records, frame.camera, looks
+        ).assign()
+        changed, found = set(found), {number: parts for number, parts in found.items() if parts}
         for number in found:
-            self._seen_t[number], self._misses[number] = frame.t, 0
+            self._seen_t[number] = frame.t
+            self._misses.pop(number, None)
         self._note_apart({number: looks[best] for number, (best, *_) in found.items()})
-        changed = set(found)
         for number in found:
             changed |= self._merge(self.records[number])
         if view and (footprint := view.footprint) is not None:
@@ -65,11 +68,7 @@ class Registry:
         return [*fires, *filter(None, pictures)]
 
     def _note_apart(self, looks: dict[int, Look]) -> None:
-        fixes = {
-            n: fix
-            for n, look in looks.items()
-            if (fix := placed(look)) and fix.grade == Grade.FLAME
-        }
+        fixes = {number: fix for number, look in looks.items() if (fix := flame(look))}
         if len(fixes) < 2:
             return
         first = next(iter(fixes.values()))
@@ -111,11 +110,7 @@ class Registry:
         for record, place in nearby(
             self.records.values(), here.lat, here.lon, np.hypot(*footprint.T).max()
         ):
-            if (
-                record.state != "active"
-                or frame.camera not in record.sensors
-                or self._seen_t.get(record.id) == frame.t
-            ):
+            if not self._should_show(record, frame):
                 continue
             point = offset(here.lat, here.lon, (place.lat, place.lon))
             inside = cv2.pointPolygonTest(outline, point.tolist(), True) > place.radius_m
@@ -123,12 +118,16 @@ class Registry:
                 record.nearest_m or 0
             )
             if inside and fair and not (np.hypot(*(sighted - point).T) <= place.radius_m).any():
-                self._misses[record.id] += 1
-                missing_s = frame.t - self._seen_t.get(record.id, -math.inf)
-                if self._misses[record.id] >= MISSES and missing_s >= MISSING_FOR_S:
+                misses = self._misses[record.id]
+                misses.append(frame.t)
+                if len(misses) >= MISSES and frame.t - misses[0] >= MISSING_FOR_S:
                     record.not_found()
                     changed.add(record.id)
         return changed
+
+    def _should_show(self, record: FireRecord, frame: Frame) -> bool:
+        visible = frame.camera in record.sensors and (self._mopup or record.labels != {"hotspot"})
+        return visible and record.state == "active" and self._seen_t.get(record.id) != frame.t
 
     def _picture(self, record: FireRecord, frame: Frame, track: Track) -> Picture | None:
         best = record.picture_scores.get(frame.camera, -math.inf)

@@ -24,6 +24,7 @@ class Locator:
 
     def __init__(self, settings: Settings, cameras: Collection[Camera]) -> None:
         self.poses = PoseHistory()
+        self.gimbal_heard = False  # once there is one, its silence does not mean "straight down"
         self.faults: dict[str, str] = {}
         self._settings = settings
         self._lenses = {camera: self._lens(camera) for camera in cameras}
@@ -114,8 +115,8 @@ class Locator:
         """The mount's rotation, and whether its heading is known too."""
         mount = self._settings.mount
         stated = bool({"kind", "pitch_deg"} & mount.model_fields_set)
-        gimbal = self.poses.gimbal(t)
-        if mount.kind == "gimbal" or (gimbal and not stated):
+        if mount.kind == "gimbal" or (self.gimbal_heard and not stated):
+            gimbal = self.poses.gimbal(t)
             return gimbal, gimbal is not None
         fixed = rotation(mount.yaw_deg, mount.pitch_deg, mount.roll_deg)
         if body := self.poses.attitude(t):

@@ -14,6 +14,7 @@ from emberhawk.messages import Bearing, Position
 
 MIN_CROSSING_DEG = 12.0
 MAX_CROSSING_M = 20_000.0
+NEARER_SHARE = 0.25  # of `beyond_m`: an unmapped hillside can bring a fire nearer, but not so much
 
 Matrix = list[list[float]]
 
@@ -81,7 +82,8 @@ def cross(a: Sightline, b: Sightline) -> Fix | None:
         return None
     u, v = heading_vector(a.azimuth_deg), heading_vector(b.azimuth_deg)
     ranges = np.linalg.solve(np.column_stack([u, -v]), offset(a.lat, a.lon, (b.lat, b.lon)))
-    if not 0 < ranges.min() <= ranges.max() < MAX_CROSSING_M:
+    least = NEARER_SHARE * np.array([a.beyond_m, b.beyond_m])
+    if (ranges <= least).any() or ranges.max() > MAX_CROSSING_M:
         return None
     # An error in one bearing slides the crossing along the other.
     slides = ranges * np.radians([a.error_deg, b.error_deg]) / math.sin(math.radians(angle))

@@ -103,4 +103,6 @@ class TerrainFile:
         gaps, nearest = cv2.distanceTransformWithLabels(
             holes.astype(np.uint8), cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL
         )
-        return Relief(lat, lon, cell_m, heights[~holes][nearest - 1], gaps * np.float32(cell_m))
+        return Relief(
+            lat, lon, cell_m, heights[~holes][nearest.astype(int) - 1], gaps * np.float32(cell_m)
+        )

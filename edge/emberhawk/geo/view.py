@@ -21,7 +21,7 @@ PIXEL_NOISE = 0.003  # radians: a box's jitter from frame to frame
 FLAME_SLACK, BASE_SLACK, PLUME_SLACK = 0.1, 0.15, 0.35
 FROM_ABOVE_DEG = 55.0  # steeper than this, a plume's box does not show which end is its base
 LOW_SMOKE_DEG = 8.0  # flatter than this, a plume's base is likely behind something
-MAX_STRETCH = 0.5  # a range that is this unsure, as a share of itself, makes only a bearing
+MAX_STRETCH = 0.7  # a range that is this unsure, as a share of itself, makes only a bearing
 BOX_POINTS = np.array([[0.5, 0.5], [0.5, 1], [0.5, 0], [0, 0.5], [1, 0.5]])
 FRAME_EDGE = np.array([[0, 0], [0.5, 0], [1, 0], [1, 0.5], [1, 1], [0.5, 1], [0, 1], [0, 0.5]])
 
@@ -117,7 +117,8 @@ class View:
         )
         if not sure or target.base_hidden or self.ground.clearance_m < MIN_CLEARANCE_M:
             hidden_near = target.base_hidden and dip > math.radians(LOW_SMOKE_DEG)
-            nearest = np.fmin.reduce([*reaches, self.settings.fires.max_range_m])
+            # Half the steeper ray's reach, since the ground may rise where it is not mapped.
+            nearest = np.fmin(reaches[2] / 2, self.settings.fires.max_range_m).clip(0)
             return self._sightline(
                 azimuth, tilt / max(math.cos(dip), 1e-3), 0 if hidden_near else nearest
             )

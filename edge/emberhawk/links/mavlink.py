@@ -20,6 +20,7 @@ BYTES_PER_S = 95
 MAX_SAVED_BYTES = 110
 UNTIL_HEARD = 1  # the system id that autopilots have out of the box
 MARKER_WITHIN_M = 100
+OUTAGE_S = 3.5  # three heartbeats
 
 
 class Conversation:
@@ -28,9 +29,8 @@ class Conversation:
     def __init__(self, settings: Settings, key: bytes | None = None) -> None:
         self.codec = Codec(key)
         self._settings, self._system_id = settings, settings.mavlink.system_id
-        self._autopilot_heard = False
         self._streams = Streams(settings)
-        self._heartbeat_t = self._saved_t = -math.inf
+        self._heartbeat_t = self._autopilot_t = self._saved_t = -math.inf
         self._saved = 0.0
         self._turns: deque[Callable[[float], Any]] = deque(
             [self._text, self._record, self._request, self._marker]
@@ -43,14 +43,13 @@ class Conversation:
 
     def begin(self, incident: str, known: Iterable[Fire]) -> None:
         """The fires known from earlier flights keep cycling, but are not announced again."""
-        self._incident, self._known = incident, list(known)
         self._texts, self._records = Texts(), Records(incident)
-        self._fires: dict[int, Fire] = {}
-        self._marked = {fire.id for fire in self._known if fire.position}
+        self._marked: set[int] = set()
         self._unmarked: dict[int, Fire] = {}
-        for fire in self._known:
+        for fire in known:
             self._texts.knows(fire)
-            self._records.fire(fire)
+            self._records.knows(fire)
+            self._marked.update([fire.id] if fire.position else [])
 
     def tell(self, message: Message) -> None:
         if isinstance(message, Status):
@@ -59,19 +58,18 @@ class Conversation:
                 problem.text.partition(":")[0] for problem in message.problems
             }
         elif isinstance(message, Fire):
-            self._fires[message.id] = message
             self._texts.fire(message)
             self._records.fire(message)
             placed = message.position and message.position.error_m <= MARKER_WITHIN_M
             if self._settings.mavlink.marker and placed and message.id not in self._marked:
                 self._unmarked[message.id] = message
 
-    def hear(self, data: bytes) -> list[Any]:
+    def hear(self, data: bytes, now: float) -> list[Any]:
         """Gives the sound messages in the bytes."""
         messages = self.codec.parse(data)
         for message in messages:
             if is_autopilot(message) and self._system_id in (None, message.get_srcSystem()):
-                self._meet(message.get_srcSystem())
+                self._meet(message.get_srcSystem(), now)
             if message.get_srcSystem() == self._system_id:
                 self._streams.hear(message)
         return messages
@@ -85,14 +83,10 @@ class Conversation:
             self._saved -= len(packets[-1])
         return packets
 
-    def _meet(self, system_id: int) -> None:
-        misnamed = self._system_id is None and system_id != UNTIL_HEARD
-        self._system_id, self._autopilot_heard = system_id, True
-        if misnamed:  # ground stations dropped what went under the wrong id
-            fires = self._fires.values()
-            self.begin(self._incident, self._known)
-            for fire in fires:
-                self.tell(fire)
+    def _meet(self, system_id: int, now: float) -> None:
+        if now - self._autopilot_t > OUTAGE_S:  # nobody forwarded what we said meanwhile
+            self._texts.repeat_since(self._autopilot_t)
+        self._system_id, self._autopilot_t = system_id, now
 
     def _next(self, now: float) -> Any:
         """Each kind of message takes its turn, so that none can starve another."""
@@ -119,7 +113,9 @@ class Conversation:
 
     def _request(self, now: float) -> Any:
         return (
-            self._system_id and self._autopilot_heard and self._streams.next(now, self._system_id)
+            self._system_id
+            and self._autopilot_t > -math.inf
+            and self._streams.next(now, self._system_id)
         )
 
     def _marker(self, _: float) -> Any:

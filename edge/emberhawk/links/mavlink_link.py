@@ -14,7 +14,7 @@ MAX_UNREAD = 5000
 
 
 class Speaker(Protocol):
-    def hear(self, data: bytes) -> list[Any]: ...
+    def hear(self, data: bytes, now: float) -> list[Any]: ...
 
     def speak(self, now: float) -> list[bytes]: ...
 
@@ -48,7 +48,7 @@ class MavlinkLink(Thread):
     def _exchange(self, transport: Transport) -> None:
         data, now = transport.read(), time.monotonic()
         with self.lock:
-            self._heard.extend((message, now) for message in self._speaker.hear(data))
+            self._heard.extend((message, now) for message in self._speaker.hear(data, now))
             if transport.has_peer and not self._unsent:
                 self._unsent = self._speaker.speak(now)
         while transport.has_peer and self._unsent:  # what a failed write left goes first

@@ -21,7 +21,7 @@ class Listener:
         self._stampers: dict[int, Stamper] = {}
         self._held: dict[tuple[int, str], dict[int, Fire]] = defaultdict(dict)
 
-    def hear(self, data: bytes) -> list[Any]:
+    def hear(self, data: bytes, now: float) -> list[Any]:
         heard = self._codec.parse(data)
         return [
             m for m in heard if m.get_type() == "TUNNEL" and m.payload_type == tunnel.PAYLOAD_TYPE

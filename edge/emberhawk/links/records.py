@@ -29,6 +29,11 @@ class Records:
     def has_news(self) -> bool:
         return bool(self._unsent or self._changed)
 
+    def knows(self, fire: Fire) -> None:
+        """A fire of an earlier flight, which waits for the round."""
+        self.fire(fire)
+        self._unsent.discard(fire.id)
+
     def fire(self, fire: Fire) -> None:
         if max(fire.id, fire.merged_into or 0) <= tunnel.MAX_ID:
             (self._changed if fire.id in self._fires else self._unsent).add(fire.id)

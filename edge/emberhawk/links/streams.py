@@ -30,6 +30,7 @@ class Streams:
         zooming = [c for c in (settings.rgb, settings.thermal) if c.min_hfov_deg]
         self._cameras = {camera.component or CAMERA_COMPONENT for camera in zooming}
         self._heard: Counter[str] = Counter()
+        self._alive = False
         self._flowed: set[str] = set()
         self._waiting: deque[tuple[str, float, int]] = deque()
         self._checked_t = self._asked_all_t = -math.inf
@@ -53,10 +54,13 @@ class Streams:
             (name, rate, dialect.MAV_COMP_ID_AUTOPILOT1) for name, rate in self._rates.items()
         ]
         wanted += [("CAMERA_FOV_STATUS", 2.0, component) for component in sorted(self._cameras)]
-        everything = now - self._asked_all_t >= OPTIONAL_EVERY_S
+        was_alive, self._alive = self._alive, bool(self._heard["HEARTBEAT"])
+        # An autopilot that was off heard nothing of what we asked meanwhile.
+        everything = now - self._asked_all_t >= OPTIONAL_EVERY_S or (self._alive and not was_alive)
         for name, rate, component in wanted:
             enough = self._heard[name] >= SLOW_SHARE * rate * (now - self._checked_t)
-            if not enough and (everything or name in ESSENTIAL or name in self._flowed):
+            stopped = name in self._flowed and self._alive
+            if not enough and (everything or stopped or name in ESSENTIAL):
                 self._waiting.append((name, rate, component))
                 self._flowed.discard(name)
             elif enough:

@@ -41,6 +41,8 @@ def fire_text(fire: Fire) -> str:
 class Texts:
     def __init__(self) -> None:
         self._told: dict[int, Fire] = {}
+        self._told_t: dict[int, float] = {}
+        self._latest: dict[int, Fire] = {}
         self._waiting: dict[int, Fire] = {}
         self._problems: deque[tuple[str, bool]] = deque(maxlen=16)
         self._problem_since: dict[str, float] = {}
@@ -57,9 +59,16 @@ class Texts:
         self._told[fire.id] = fire
 
     def fire(self, fire: Fire) -> None:
+        self._latest[fire.id] = fire
         self._waiting.pop(fire.id, None)
         if _is_news(self._told.get(fire.id), fire):
             self._waiting[fire.id] = fire
+
+    def repeat_since(self, t: float) -> None:
+        for number in [number for number, told_t in self._told_t.items() if told_t > t]:
+            del self._told[number], self._told_t[number]
+            self.fire(self._latest[number])
+        self._lasting.clear()
 
     def status(self, status: Status) -> None:
         """The details, too long for one text, stay in `status`."""
@@ -81,7 +90,7 @@ class Texts:
 
     def next(self, now: float) -> Any:
         may_speak = now - self._spoken_t >= SPOKEN_EVERY_S
-        if now - self._sent_t < TEXT_EVERY_S or not (line := self._line(may_speak)):
+        if now - self._sent_t < TEXT_EVERY_S or not (line := self._line(now, may_speak)):
             return None
         self._sent_t, severity = now, dialect.MAV_SEVERITY_INFO
         if line[1] and may_speak:
@@ -90,13 +99,14 @@ class Texts:
             severity, line[0].encode("ascii", "replace")[:TEXT_BYTES]
         )
 
-    def _line(self, may_speak: bool) -> tuple[str, bool] | None:
+    def _line(self, now: float, may_speak: bool) -> tuple[str, bool] | None:
         """The next text, and whether it is worth speaking."""
         if self._problems:
             return self._problems.popleft()
         if self._waiting:
             fire = self._waiting.pop(max(self._waiting.values(), key=urgency).id)
             new, self._told[fire.id] = fire.id not in self._told, fire
+            self._told_t[fire.id] = now
             self._unspoken += new and not may_speak
             return fire_text(fire), new
         if self._unspoken and may_speak:

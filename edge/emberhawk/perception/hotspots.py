@@ -7,7 +7,7 @@ from emberhawk.frames import Array, Heat
 from emberhawk.perception.patches import HeatMap
 from emberhawk.settings import ThermalSettings
 
-WIDEST = np.ones((25, 25), np.uint8)
+WIDEST = 1 / 8  # of the frame; wider warmth is a roof or a sunlit slope
 RING = 5
 MAX_SPOTS = 500
 # Without temperatures, a spot must rise by this share of the range, and this many spreads.
@@ -21,15 +21,22 @@ def hotspot_scores(heat: Heat, settings: ThermalSettings) -> Array:
         heat_map = HeatMap.of(heat)
         values = heat_map.enlarged(heat_map.level, values.shape)
         least, floor = max(LEVEL_RISE, SPREADS * heat_map.spread), 0
-    rise = cv2.morphologyEx(values, cv2.MORPH_TOPHAT, WIDEST)
+    widest = max(int(WIDEST * values.shape[1]), 3) | 1
+    rise = cv2.morphologyEx(values, cv2.MORPH_TOPHAT, np.ones((widest, widest), np.uint8))
     warm = (rise >= least) & (values >= floor)
     _, regions, stats, _ = cv2.connectedComponentsWithStats(warm.astype(np.uint8))
+    by_rise = regions[warm][np.argsort(-rise[warm], kind="stable")]
     scores = np.zeros_like(values)
-    for region, (x, y, width, height, _) in enumerate(stats[1 : MAX_SPOTS + 1], 1):
+    for region in list(dict.fromkeys(by_rise.tolist()))[:MAX_SPOTS]:
+        x, y, width, height, _ = stats[region]
         area = np.s_[max(y - RING, 0) : y + height + RING, max(x - RING, 0) : x + width + RING]
-        around, spot = values[area], regions[area] == region
+        spot = regions[area] == region
         # The corner of a warm roof also rises, but not over what lies on all its sides.
-        rim = np.concatenate([around[0], around[-1], around[:, 0], around[:, -1]])
-        if (lead := around[spot].max() - np.percentile(rim, 88)) >= least:
+        ground = _rim(values[area])[~_rim(warm[area])]
+        if len(ground) and (lead := values[area][spot].max() - np.percentile(ground, 88)) >= least:
             scores[area][spot] = 1 - least / lead / 2
     return scores
+
+
+def _rim(area: Array) -> Array:
+    return np.concatenate([area[0], area[-1], area[:, 0], area[:, -1]])

@@ -1,7 +1,7 @@
 """A bundle: ONNX graphs, their FP16 weights, and the manifest that says how to feed them."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -73,13 +73,16 @@ class Manifest(Versioned):
 class Bundle:
     folder: Path
     manifest: Manifest
+    _sound: set[str] = field(default_factory=set)
 
-    def read(self, name: str) -> bytes:
-        """A file's content, if it is the one that was exported."""
-        content = _read(self.folder / name)
-        if hashlib.sha256(content).hexdigest() != self.manifest.sha256.get(name):
-            raise InputError(f"{self.folder / name}: fails its checksum")
-        return content
+    def checked(self, name: str) -> Path:
+        """A file's path, if it is the one that was exported."""
+        path = self.folder / name
+        if name not in self._sound:
+            if hashlib.sha256(_read(path)).hexdigest() != self.manifest.sha256.get(name):
+                raise InputError(f"{path}: fails its checksum")
+            self._sound.add(name)
+        return path
 
 
 def open_bundle(folder: str | Path | None = None) -> Bundle:

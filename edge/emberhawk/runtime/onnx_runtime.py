@@ -16,15 +16,14 @@ class OnnxRuntime:
     name: str = "onnxruntime-cpu"
 
     def load(self, bundle: Bundle, graph: str, weights: str) -> Network:
-        model, content = bundle.read(graph), bundle.read(weights)
+        model, _ = bundle.checked(graph), bundle.checked(weights)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = self.threads
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.add_external_initializers_from_files_in_memory([weights], [content], [len(content)])
         try:
             session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
         except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise InputError(f"{bundle.folder / graph}: {error}") from None
+            raise InputError(f"{model}: {error}") from None
         names = [output.name for output in session.get_outputs()]
 
         def network(inputs: dict[str, Array]) -> dict[str, Array]:

@@ -16,6 +16,7 @@ YAW_LOCK, YAW_FROM_HEADING, YAW_FROM_NORTH = 16, 32, 64
 FACING_DOWN, BAD_SIGNAL, FIX_3D = 25, 1, 3
 EARLIEST_UTC, LATEST_UTC = 1_262_304_000, 4_102_444_800  # 2010 and 2100
 REBOOT_S = 2.0  # messages overtake each other by less than this
+MAX_DELAY_S = 5.0
 GIMBAL_REPORTS = (
     "GIMBAL_DEVICE_ATTITUDE_STATUS",
     "MOUNT_ORIENTATION",
@@ -42,8 +43,10 @@ class BootClock:
         self._offsets: deque[float] = deque(maxlen=200)
         self._latest = -math.inf
 
-    def restarted(self, boot_s: float) -> bool:
-        return boot_s < self._latest - REBOOT_S
+    def restarted(self, boot_s: float, arrival: float) -> bool:
+        """The clock went back, or stood still through a silence."""
+        late_s = arrival - boot_s - min(self._offsets, default=math.inf)
+        return boot_s < self._latest - REBOOT_S or late_s > MAX_DELAY_S
 
     def ours(self, boot_s: float, arrival: float) -> float:
         self._latest = max(self._latest, boot_s)
@@ -91,7 +94,7 @@ class AutopilotFeed:
     def _sent_at(self, message: Any, arrival: float) -> float:
         if not hasattr(message, "time_boot_ms"):
             return arrival
-        if self._clock.restarted(message.time_boot_ms / 1000):
+        if self._clock.restarted(message.time_boot_ms / 1000, arrival):
             self._clock, self._locator.poses, self._fix_lost = BootClock(), PoseHistory(), False
         return self._clock.ours(message.time_boot_ms / 1000, arrival)
 
@@ -135,7 +138,7 @@ class AutopilotFeed:
             self._poses.ranges.add(t, m.current_distance / 100)
 
     def _gimbal(self, kind: str, message: Any, t: float) -> None:
-        self._gimbal_heard[kind] = t
+        self._gimbal_heard[kind], self._locator.gimbal_heard = t, True
         best = next(
             k for k in GIMBAL_REPORTS if t - self._gimbal_heard.get(k, -math.inf) < PREFER_FOR_S
         )

@@ -27,6 +27,7 @@ class Subtitle:
 
 def read_subtitles(text: str) -> list[Subtitle]:
     """Those that hold a position, in time order. Their dates are local time, and are left alone."""
+    text = text.replace("\N{NO-BREAK SPACE}", " ")
     cues, subtitles = list(CUE.finditer(text)), []
     for cue, following in pairwise([*cues, None]):
         assert cue

@@ -47,6 +47,7 @@ class Playback:
         poses.home = record.home or poses.home
         poses.add_location(t, record.location)
         if record.aim:
+            self._locator.gimbal_heard = True
             poses.aims.add(t, record.aim)
 
 
