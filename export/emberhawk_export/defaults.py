@@ -57,7 +57,7 @@ def new_manifest(height: int, width: int, training_data: TrainingData) -> Manife
             threshold=0.5,
         ),
         thermal=ThermalSpec(
-            graph="thermal.onnx", weights="thermal.safetensors", batch=16, min_score=0.5
+            graph="thermal.onnx", weights="thermal.safetensors", batch=16, min_score=0.7
         ),
         training_data=training_data,
         sha256={},

@@ -80,7 +80,7 @@ def gate(
 def thermal(
     data: Data,
     out: Out = RUNS,
-    steps: Steps = 2500,
+    steps: Steps = 3000,
     init: Init = None,
     seed: Seed = 0,
     device: Device = "cpu",

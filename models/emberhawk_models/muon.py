@@ -11,7 +11,8 @@ from torch import Tensor, nn
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al., 2024
 SQUARES_DECAY = 0.99
 UPDATE_RMS = 0.2  # about that of AdamW, so that one learning rate suits both
-NARROWEST = 16  # output heads and stems have too few rows or columns to orthogonalise
+# Heads and stems are too narrow to orthogonalise, and the GRU too wide to do it cheaply.
+RANKS = range(16, 385)
 
 
 def orthogonalise(matrix: Tensor) -> Tensor:
@@ -44,7 +45,7 @@ class Muon(torch.optim.Optimizer):
     def _update(self, weight: Tensor, grad: Tensor, beta: float) -> Tensor:
         state = self.state[weight]
         mean: Tensor = state.setdefault("exp_avg", torch.zeros_like(weight)).lerp_(grad, 1 - beta)
-        if weight.ndim > 1 and min(len(weight), weight[0].numel()) >= NARROWEST:
+        if weight.ndim > 1 and min(len(weight), weight[0].numel()) in RANKS:
             matrix = grad.lerp(mean, beta).flatten(1)
             scale: float = UPDATE_RMS * max(matrix.shape) ** 0.5
             return orthogonalise(matrix).reshape(weight.shape) * scale
