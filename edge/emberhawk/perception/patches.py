@@ -50,16 +50,16 @@ class HeatMap:
         padded = np.pad(self.level, PATCH // 2, mode="symmetric")
         level = np.lib.stride_tricks.sliding_window_view(padded, (PATCH, PATCH))[tuple(peaks.T)]
         contrast = np.arcsinh((level - self.median) / self.spread) / 4
-        mask = level >= self.hot_from(peaks)[:, None, None]
+        mask = level >= self.hot_from(self.level[tuple(peaks.T)])[:, None, None]
         return np.stack([level, contrast, mask], 1).astype(np.float32)
 
     def enlarged(self, values: Array, shape: tuple[int, ...]) -> Array:
         """From this map's pixels back to the frame's."""
         return values.repeat(self.shrink, 0).repeat(self.shrink, 1)[: shape[0], : shape[1]]
 
-    def hot_from(self, peaks: Array) -> Array:
+    def hot_from(self, peak_levels: Array) -> Array:
         """The level from which a pixel belongs to each peak."""
-        cut: Array = 0.7 * self.level[tuple(peaks.T)] + 0.3 * self.median
+        cut: Array = 0.7 * peak_levels + 0.3 * self.median
         return cut
 
 

@@ -49,17 +49,12 @@ class ThermalFinder:
         peaks = heat_map.peaks()
         verdicts = self._verdicts(heat_map.patches(peaks))
         scores = np.zeros_like(heat_map.level)
-        for peak, cut, score in zip(peaks, heat_map.hot_from(peaks), verdicts, strict=True):
+        for peak, score in zip(peaks, verdicts, strict=True):
             if score > self._min_score:
-                # The peak's cell, widened where the peak lies at its edge.
-                corner = peak - peak % PATCH
-                low, high = (
-                    np.minimum(corner, peak - EDGE).clip(0),
-                    np.maximum(corner + PATCH, peak + EDGE + 1),
-                )
-                area = np.s_[low[0] : high[0], low[1] : high[1]]
+                area = _around(peak)
+                level = heat_map.level[area]  # the peak may be only the flank of a hotter one
                 scores[area] = np.maximum(
-                    scores[area], score * (heat_map.level[area] >= cut - 1e-6)
+                    scores[area], score * (level >= heat_map.hot_from(level.max()) - 1e-6)
                 )
         return heat_map.enlarged(scores, heat.values.shape)
 
@@ -101,3 +96,11 @@ class ThermalFinder:
         top = float(values.max())
         flat_top = np.count_nonzero(values == top) >= CLIPPED_PIXELS
         return min(top - CLIP_TOLERANCE if flat_top else np.inf, self._clip_setting())
+
+
+def _around(peak: Array) -> tuple[slice, slice]:
+    """The peak's cell, widened where the peak lies at its edge."""
+    corner = peak - peak % PATCH
+    top, left = np.minimum(corner, peak - EDGE).clip(0)
+    bottom, right = np.maximum(corner + PATCH, peak + EDGE + 1)
+    return slice(top, bottom), slice(left, right)

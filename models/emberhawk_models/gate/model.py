@@ -6,7 +6,7 @@ from torchvision.models import mobilenet_v2
 
 CLIP_FRAMES = (1, 3, 5, 7)
 SIZES = (224, 168, 112, 84)
-GFLOPS = (0.300, 0.188, 0.082, 0.048)  # multiply-adds of the backbone at each size, as papers count
+GFLOPS = (0.299, 0.188, 0.081, 0.050)  # multiply-adds of the backbone at each size, as papers count
 FEATURES = 1280
 STATE = 512
 
