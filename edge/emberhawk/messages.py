@@ -45,6 +45,9 @@ class Detection(Envelope):
     height: int
     objects: list[Sighting]
     file: str | None = Field(default=None, description="The picture, for the detect command.")
+    footprint: list[tuple[float, float]] | None = Field(
+        default=None, description="The outline of the ground in this frame, as [lon, lat] pairs."
+    )
 
 
 class Position(Record):
@@ -114,6 +117,13 @@ class CameraStatus(Record):
     dropped: int
 
 
+class Aircraft(Record):
+    lat: float
+    lon: float
+    alt_msl_m: float | None
+    heading_deg: float | None
+
+
 class Status(Envelope):
     """Once a second. While `ok` is false, silence does not mean that there is no fire."""
 
@@ -124,6 +134,9 @@ class Status(Envelope):
     gate_score: float | None
     fires: int = Field(description="Those of the incident that are not merged or retracted.")
     cameras: dict[str, CameraStatus]
+    incident: str | None = Field(default=None, description="The one that new fires belong to.")
+    aircraft: Aircraft | None = Field(default=None, description="Null without a position.")
+    board_celsius: float | None = Field(default=None, description="Its hottest sensor, if any.")
 
 
 class Summary(Envelope):

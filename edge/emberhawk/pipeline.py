@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from emberhawk.fires.journal import Entry, FireEntry, Incident
-from emberhawk.fires.logbook import Logbook
+from emberhawk.fires.logbook import Logbook, Outline, outline_of
 from emberhawk.fires.pictures import small_jpeg
 from emberhawk.fires.registry import Registry
 from emberhawk.fires.tracks import Tracker
@@ -107,7 +107,8 @@ class Pipeline:
         self.looks[frame.camera] += 1
         self._scheduler.looked(frame.camera, frame.t, found=bool(sightings))
         tracks = self.trackers[frame.camera].update(frame, sightings)
-        detection, view = detection_of(frame, sightings, self._stamp), self.locator.view(frame)
+        view = self.locator.view(frame)
+        detection = detection_of(frame, sightings, self._stamp, footprint=outline_of(view))
         news = self.registry.report(frame, tracks, view)
         for message in news:
             self._logbook.record(
@@ -115,8 +116,7 @@ class Pipeline:
                 if isinstance(message, Picture)
                 else FireEntry.of(self.registry.records[message.id])
             )
-        if view:
-            self._logbook.examined(frame, view)
+        self._logbook.examined(frame, detection.footprint)
         return [detection, *news, *self._preview(frame, sightings)]
 
     def _preview(self, frame: Frame, sightings: list[Sighting]) -> list[Preview]:
@@ -129,7 +129,11 @@ class Pipeline:
 
 
 def detection_of(
-    frame: Frame, sightings: list[Sighting], stamp: Stamper, file: str | None = None
+    frame: Frame,
+    sightings: list[Sighting],
+    stamp: Stamper,
+    file: str | None = None,
+    footprint: Outline | None = None,
 ) -> Detection:
     height, width = frame.pixels.shape[:2]
     return Detection(
@@ -140,4 +144,5 @@ def detection_of(
         height=height,
         objects=sightings,
         file=file,
+        footprint=footprint,
     )

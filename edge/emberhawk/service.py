@@ -10,6 +10,7 @@ from emberhawk.capture.reader import Opener, Reader
 from emberhawk.capture.sources import configured_cameras, open_source
 from emberhawk.errors import InputError
 from emberhawk.fires.journal import Incident
+from emberhawk.fires.logbook import aircraft_at
 from emberhawk.fires.recorder import Recorder
 from emberhawk.frames import Frame
 from emberhawk.links.mavlink_link import MavlinkLink
@@ -49,7 +50,7 @@ class Service:
         self._vehicle = None
         if endpoint := settings.mavlink.endpoint:
             self._vehicle = Vehicle(endpoint, settings, self._pipeline.locator, self._stopping)
-        self._publisher = Publisher(settings.zmq.bind)
+        self._publisher = Publisher(settings.zmq)
         self._begin(self._recorder.incident if self._recorder else Incident.fresh())
 
     def stop(self) -> None:
@@ -166,4 +167,6 @@ class Service:
             gate_score=round(gate.score, 3) if gate else None,
             fires=self._pipeline.registry.count,
             cameras={reader.camera: reader.inbox.status(now) for reader in self._readers},
+            incident=self._pipeline.registry.incident,
+            aircraft=aircraft_at(now, self._pipeline.locator.poses),
         )

@@ -183,20 +183,24 @@ class MavlinkSettings(Section):
 
 class ZmqSettings(Section):
     bind: str = "tcp://127.0.0.1:5555"
+    secret_key_file: FilePath | None = None
+    allowed_clients: FilePath | None = None
     insecure: bool = False
     preview_hz: float = Field(default=0, ge=0, le=5)
 
     @model_validator(mode="after")
     def _private(self) -> "ZmqSettings":
+        if bool(self.secret_key_file) != bool(self.allowed_clients):
+            raise ValueError("CURVE needs both secret_key_file and allowed_clients")
         if re.fullmatch(r"ipc://.+", self.bind):
             return self
         match = re.fullmatch(r"tcp://([^;\s]+):(\d{1,5})", self.bind)
         if not match or not 0 < int(match[2]) < 65536:
             raise ValueError("bind must look like tcp://127.0.0.1:5555 or ipc:///run/emberhawk")
-        if not self.insecure and not _is_loopback(match[1]):
+        if not (self.secret_key_file or self.insecure or _is_loopback(match[1])):
             raise ValueError(
                 f"bind = {self.bind} lets anyone on the network read the alerts; "
-                "use 127.0.0.1, or set insecure = true"
+                "use 127.0.0.1, set secret_key_file and allowed_clients, or set insecure = true"
             )
         return self
 

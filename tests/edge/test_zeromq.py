@@ -10,6 +10,7 @@ import zmq
 from emberhawk import Picture, Preview, load_settings, message_schema
 from emberhawk.links.zeromq import BACKLOG, Publisher
 from emberhawk.messages import Stamper
+from emberhawk.settings import ZmqSettings
 from running import PATIENCE_S, free_port, subscribed
 from scripted import Rig, fire
 
@@ -19,7 +20,7 @@ STAMP = Stamper("hawk-1")
 @pytest.fixture
 def aircraft():
     endpoint = f"tcp://127.0.0.1:{free_port()}"
-    with closing(Publisher(endpoint)) as publisher:
+    with closing(Publisher(ZmqSettings(bind=endpoint))) as publisher:
         yield publisher, endpoint
 
 

@@ -18,3 +18,15 @@ Encoding = Annotated[
 Json = Annotated[
     bool, typer.Option("--json", help="Print one JSON message a line, and nothing else.")
 ]
+Key = Annotated[
+    Path | None, typer.Option(metavar="F", help="For CURVE: your own .key_secret file.")
+]
+ServerKeys = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--server-key", metavar="F", help="For CURVE: each aircraft's .key file, in their order."
+    ),
+]
+SigningKey = Annotated[
+    Path | None, typer.Option(metavar="F", help="Accept only MAVLink signed with this key.")
+]

@@ -1,14 +1,17 @@
 """Messages over ZeroMQ: the topic, the JSON, and for pictures the JPEG."""
 
 import math
-import time
 from collections import deque
 from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
 
 import zmq
 
 from emberhawk.errors import InputError
+from emberhawk.links.curve import AllowedClients, key_pair
 from emberhawk.messages import Fire, Message, Picture, WithJpeg
+from emberhawk.settings import ZmqSettings
 
 LINGER_MS = 500
 BACKLOG = 10_000  # messages held for each subscriber; it must take all fires at once
@@ -17,14 +20,37 @@ MAX_SUBSCRIPTION_BYTES = 1024
 
 
 class Publisher:
-    def __init__(self, bind: str) -> None:
+    def __init__(self, settings: ZmqSettings) -> None:
         self._fire_queue: deque[int] = deque()
         self._picture_queue: deque[tuple[int, str]] = deque()
         self._tick_t = self._repeated_t = -math.inf
         self.begin([], [])
-        self._context = zmq.Context()
-        # To subscribers an XPUB socket is a PUB; it also tells us when one joins.
-        self._socket = self._context.socket(zmq.XPUB)
+        with ExitStack() as stack:
+            context = zmq.Context()
+            stack.callback(context.destroy, LINGER_MS)
+            # To subscribers an XPUB socket is a PUB; it also tells us when one joins.
+            self._socket = context.socket(zmq.XPUB)
+            if settings.secret_key_file and settings.allowed_clients:
+                self._encrypt(settings.secret_key_file, Path(settings.allowed_clients), stack)
+            stack.callback(self._socket.close, LINGER_MS)
+            self._bind(settings.bind)
+            self.close = stack.pop_all().close
+
+    def _encrypt(self, key_file: str, clients: Path, stack: ExitStack) -> None:
+        from zmq.auth.thread import (
+            ThreadAuthenticator,
+        )  # it brings asyncio, which is slow to import
+
+        self._socket.curve_publickey, self._socket.curve_secretkey = key_pair(key_file)
+        self._socket.curve_server = True
+        if not clients.is_dir():
+            raise InputError(f"zmq.allowed_clients: {clients}: not a folder")
+        doorman = ThreadAuthenticator(self._socket.context)
+        doorman.configure_curve_callback("*", AllowedClients(clients))
+        doorman.start()
+        stack.callback(doorman.stop)
+
+    def _bind(self, bind: str) -> None:
         self._socket.setsockopt(zmq.XPUB_VERBOSE, 1)
         self._socket.setsockopt(zmq.SNDHWM, BACKLOG)
         self._socket.setsockopt(zmq.MAXMSGSIZE, MAX_SUBSCRIPTION_BYTES)
@@ -32,7 +58,6 @@ class Publisher:
         try:
             self._socket.bind(bind.replace("tcp://localhost:", "tcp://127.0.0.1:"))
         except zmq.ZMQError as error:
-            self.close()
             raise InputError(f"zmq.bind: {bind}: {zmq.strerror(error.errno or 0)}") from None
 
     def begin(self, fires: Iterable[Fire], pictures: Iterable[Picture]) -> None:
@@ -81,38 +106,3 @@ class Publisher:
         self._socket.send_multipart(
             [message.type.encode(), message.model_dump_json().encode(), *jpeg]
         )
-
-    def close(self) -> None:
-        self._context.destroy(LINGER_MS)
-
-
-class Subscriber:
-    def __init__(self, endpoints: list[str]) -> None:
-        self._context = zmq.Context()
-        self._poller = zmq.Poller()
-        self._endpoints: dict[zmq.Socket[bytes], str] = {}
-        for endpoint in endpoints:
-            socket = self._context.socket(zmq.SUB)
-            socket.setsockopt(zmq.IPV6, "[" in endpoint)
-            # Notice a link that died without a goodbye, and connect again.
-            socket.setsockopt(zmq.HEARTBEAT_IVL, 2000)
-            socket.setsockopt(zmq.HEARTBEAT_TIMEOUT, 10_000)
-            socket.subscribe(b"")
-            try:
-                socket.connect(endpoint)
-            except zmq.ZMQError:
-                self.close()
-                raise InputError(f"{endpoint}: expected an endpoint like tcp://HOST:5555") from None
-            self._poller.register(socket, zmq.POLLIN)
-            self._endpoints[socket] = endpoint
-
-    def receive(self, timeout_s: float) -> list[tuple[str, bytes]]:
-        """The endpoint and JSON of the messages that are waiting, or of the first to come."""
-        if not self._endpoints:
-            time.sleep(timeout_s)
-        ready = self._poller.poll(round(timeout_s * 1000))
-        received = [(self._endpoints[socket], socket.recv_multipart()) for socket, _ in ready]
-        return [(endpoint, parts[1]) for endpoint, parts in received if len(parts) > 1]
-
-    def close(self) -> None:
-        self._context.destroy(0)
