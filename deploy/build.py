@@ -23,7 +23,8 @@ def build(target: Target, machine: str, out: Path, scratch: Path) -> Path:
     install: list[str | Path] = ["pip", "install", "--no-deps", "--link-mode=copy"]
     install += ["--target", packages, *target.uv_options(machine)]
     _uv(*install, "--require-hashes", "--requirements", target.lock)
-    _uv(*install, wheel)
+    _uv(*install, "--no-index", "--find-links", scratch, "emberhawk")
+    (packages / ".lock").unlink()
     shutil.rmtree(packages / "bin")  # they start the Python of the machine that builds
     _compile(packages, target)
     name = f"emberhawk-{wheel.name.split('-')[1]}-{_stamp(wheel, target)}-{target.name}-{machine}"
