@@ -2,12 +2,17 @@
 
 import math
 import socket
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from rich.console import Console
 from rich.table import Table
 
+from emberhawk.cli.ground import LOOPBACK, PORT, Port, wait_for_stop
 from emberhawk.cli.lines import Narrator, say_json
 from emberhawk.cli.options import Json
 from emberhawk.cli.shell import say
@@ -15,18 +20,52 @@ from emberhawk.messages import Fire, Message
 from emberhawk.settings import Settings
 
 if TYPE_CHECKING:
+    from emberhawk.sim.sortie import Sortie
     from emberhawk.sim.world import World
 
 FOUND_WITHIN_M = 30
+PREVIEW_HZ = 2
 
 
-def demo(as_json: Json = False) -> None:
+def demo(
+    ground: Annotated[
+        bool, typer.Option("--ground", help="Show it on the map page, until Ctrl-C.")
+    ] = False,
+    port: Port = PORT,
+    as_json: Json = False,
+) -> None:
     """Fly a simulated sortie through the real service and the real models."""
-    from emberhawk.service import Service  # pymavlink is slow to import
-    from emberhawk.sim.sortie import HEIGHT_M, SECONDS, WORLD, Sortie
+    from emberhawk.sim.sortie import Sortie
 
-    sortie, narrator = Sortie(), Narrator(live=True)
-    settings = _settings(sortie.endpoint)
+    sortie = Sortie()
+    settings = _settings(sortie.endpoint, PREVIEW_HZ if ground else 0)
+    with _map_page(settings.zmq.bind, port, as_json) if ground else nullcontext():
+        all_found = _fly(sortie, settings, as_json)
+    raise typer.Exit(0 if all_found else 1)
+
+
+@contextmanager
+def _map_page(endpoint: str, port: int, as_json: bool) -> Iterator[None]:
+    """Its journal is temporary, so that simulated fires never mix with real ones."""
+    from emberhawk.ground.station import Station
+    from emberhawk.ground.web import serve
+    from emberhawk.links.receiver import Keys
+
+    with TemporaryDirectory() as folder:
+        station = Station([endpoint], [], Path(folder), None)
+        with station.listening(Keys()):
+            say(f"The map: {serve(station, None, LOOPBACK, port)}", error=as_json)
+            yield
+            stopped = "The aircraft has stopped, so the map shows it as lost. Ctrl-C ends."
+            wait_for_stop(stopped, error=as_json)
+
+
+def _fly(sortie: "Sortie", settings: Settings, as_json: bool) -> bool:
+    """Whether every fire was found."""
+    from emberhawk.service import Service  # pymavlink is slow to import
+    from emberhawk.sim.sortie import HEIGHT_M, SECONDS, WORLD
+
+    narrator = Narrator(live=True)
     fires: dict[int, Fire] = {}
 
     def listen(message: Message) -> None:
@@ -50,16 +89,16 @@ def demo(as_json: Json = False) -> None:
         WORLD, [f for f in fires.values() if f.state in ("active", "unseen")]
     )
     Console(stderr=as_json).print(table)
-    raise typer.Exit(0 if all_found else 1)
+    return all_found
 
 
-def _settings(mavlink: str) -> Settings:
+def _settings(mavlink: str, preview_hz: float) -> Settings:
     from emberhawk.sim.sortie import CAMERAS, PITCH_DEG
 
     with socket.create_server(("127.0.0.1", 0)) as free:
         bind = f"tcp://127.0.0.1:{free.getsockname()[1]}"
     cameras = {name: {"source": "simulator", "hfov_deg": lens[0]} for name, lens in CAMERAS.items()}
-    links = {"mavlink": {"endpoint": mavlink}, "zmq": {"bind": bind}}
+    links = {"mavlink": {"endpoint": mavlink}, "zmq": {"bind": bind, "preview_hz": preview_hz}}
     return Settings.model_validate(
         {"vehicle": "demo", "mount": {"pitch_deg": PITCH_DEG}, **cameras, **links}
     )

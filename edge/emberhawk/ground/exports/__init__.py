@@ -1,0 +1,28 @@
+"""The situation as files for other tools."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from emberhawk.ground.board import Situation
+from emberhawk.ground.exports import documents, negatives, tables
+
+
+@dataclass(frozen=True)
+class Format:
+    write: Callable[[Situation], bytes]
+    media: str
+    stem: str = "fires"
+
+    def render(self, situation: Situation) -> bytes:
+        kept = [place for place in situation.places if not place.withdrawn]
+        return self.write(replace(situation, places=kept))
+
+
+FORMATS = {
+    ".geojson": Format(tables.geojson, "application/geo+json"),
+    ".kmz": Format(documents.kmz, "application/vnd.google-earth.kmz"),
+    ".gpx": Format(documents.gpx, "application/gpx+xml"),
+    ".csv": Format(tables.spreadsheet, "text/csv"),
+    ".html": Format(documents.html, "text/html"),
+    ".zip": Format(negatives.archive, "application/zip", "negatives"),
+}

@@ -1,0 +1,105 @@
+// The map itself: its background, its grid, and what it frames.
+
+import { byId, element } from "./dom.js";
+
+const GRID_PX = 130;
+const FIT = { paddingTopLeft: [70, 70], paddingBottomRight: [90, 70], maxZoom: 18, animate: false };
+
+export const map = L.map("map", { maxZoom: 21, minZoom: 2, zoomSnap: 0.25, preferCanvas: true });
+map.setView([20, 0], 2).attributionControl.setPrefix(false);
+L.control.scale({ maxWidth: 160 }).addTo(map);
+new ResizeObserver(() => map.invalidateSize({ animate: false })).observe(byId("map"));
+
+export function layerAt(name, zIndex) {
+  map.createPane(name).style.zIndex = zIndex;
+  return L.canvas({ pane: name, padding: 0.2, tolerance: 10 });
+}
+
+let meridian = null;
+
+/** Near the first point that the map was given, so that nothing is torn apart at 180°. */
+export function latLng([lon, lat]) {
+  meridian ??= lon;
+  return L.latLng(lat, lon + 360 * Math.round((meridian - lon) / 360));
+}
+
+export function label(at, content, options) {
+  const icon = L.divIcon({ html: content, className: "anchor", iconSize: [0, 0] });
+  return L.marker(at, { icon, keyboard: false, ...options });
+}
+
+// The map follows the news until the operator moves it.
+let following = true;
+let framed = false;
+const stopFollowing = () => (following = false);
+map.on("dragstart dblclick keydown", stopFollowing);
+for (const event of ["wheel", "touchmove"]) {
+  byId("map").addEventListener(event, stopFollowing, { passive: true });
+}
+map.zoomControl.getContainer().addEventListener("click", stopFollowing, true);
+
+export function frameAll(pointsOf, asked = false) {
+  following ||= asked;
+  const points = following ? pointsOf() : [];
+  if (!points.length) return;
+  const bounds = L.latLngBounds(points.map(latLng));
+  if (asked || !framed || !map.getBounds().pad(-0.04).contains(bounds)) map.fitBounds(bounds, FIT);
+  framed = true;
+}
+
+export function goTo(points) {
+  stopFollowing();
+  map.fitBounds(points.map(latLng), { ...FIT, maxZoom: Math.max(map.getZoom(), 19) });
+}
+
+export function reveal(point) {
+  stopFollowing();
+  map.setView(latLng(point), Math.max(map.getZoom(), 17), { animate: false });
+}
+
+export async function addTiles() {
+  const tiles = await (await fetch("api/tiles")).json();
+  if (!tiles) return;
+  const [least, most] = tiles.zooms;
+  const attribution = element("span", "", tiles.credit).innerHTML;
+  const zooms = { minZoom: least - 2, minNativeZoom: least, maxNativeZoom: most, maxZoom: 21 };
+  L.tileLayer(tiles.url, { attribution, ...zooms }).addTo(map);
+  if (tiles.bounds && !framed) {
+    map.fitBounds([tiles.bounds.slice(0, 2), tiles.bounds.slice(2)].map(latLng), {
+      animate: false,
+    });
+  }
+}
+
+const grid = L.layerGroup().addTo(map);
+const GRID_LINE = { renderer: layerAt("grid", 330), color: "#0003", weight: 1, interactive: false };
+
+function roundValues(low, high, pixels) {
+  const least = ((high - low) * GRID_PX) / pixels;
+  const power = 10 ** Math.floor(Math.log10(least));
+  const step = [1, 2, 5, 10].map((n) => n * power).find((n) => n >= least);
+  const digits = Math.max(0, -Math.floor(Math.log10(step) + 1e-9));
+  const first = Math.ceil(low / step);
+  const length = Math.floor(high / step) - first + 1;
+  return Array.from({ length }, (_, i) => [(first + i) * step, digits]);
+}
+
+function drawGrid() {
+  const [view, size] = [map.getBounds(), map.getSize()];
+  const [west, south, east, north] = view.toBBoxString().split(",").map(Number);
+  const line = (from, to, side, degrees, digits) => {
+    L.polyline([from, to], GRID_LINE).addTo(grid);
+    const text = element("span", `degrees ${side}`, `${degrees.toFixed(digits)}°`);
+    label(from, text, { interactive: false, pane: "grid" }).addTo(grid);
+  };
+  grid.clearLayers();
+  for (const [lat, digits] of roundValues(south, north, size.y)) {
+    line([lat, west], [lat, east], "west", lat, digits);
+  }
+  for (const [lon, digits] of roundValues(west, east, size.x)) {
+    line([north, lon], [south, lon], "north", L.Util.wrapNum(lon, [-180, 180]), digits);
+  }
+}
+
+map.on("moveend", drawGrid);
+drawGrid();
