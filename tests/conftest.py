@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+import emberhawk.runtime  # noqa: F401 - it must come before any test imports ONNX Runtime
+
 
 @pytest.fixture(scope="session")
 def data():
@@ -14,12 +16,17 @@ def data():
 
 
 def pytest_addoption(parser):
-    parser.addoption("--no-skips", action="store_true", help="fail a test that would skip")
+    parser.addoption(
+        "--no-skips",
+        action="store_true",
+        help="fail tests that would skip; GPU tests only under -m",
+    )
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
     report = yield
-    if report.skipped and item.config.getoption("--no-skips"):
+    needs_hardware = item.get_closest_marker("gpu") and not item.config.getoption("markexpr")
+    if report.skipped and item.config.getoption("--no-skips") and not needs_hardware:
         report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
     return report

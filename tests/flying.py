@@ -57,7 +57,8 @@ class Aircraft:
         self.world, self.camera, self.t, self.messages = world, camera, 0.0, []
         self.see = see or (lambda eye: flames(eye, world))
         models = Models("script", {camera: lambda _: self.see(self.eye)})
-        self.pipeline = Pipeline(self.settings, models, Stamper("hawk-1"), record)
+        self.stamp = Stamper("hawk-1")
+        self.pipeline = Pipeline(self.settings, models, self.stamp, record)
         self._feed, self._codec = (
             AutopilotFeed(self.pipeline.locator, self.settings.mount, None),
             Codec(),

@@ -2,9 +2,12 @@
 
 import socket
 import threading
-from contextlib import suppress
+import time
+from contextlib import contextmanager, suppress
 
 from pymavlink.dialects.v20 import ardupilotmega as mavlink
+
+from emberhawk.sim import autopilot as sim
 
 
 def packet(name, *fields, system=1, component=1, **named):
@@ -56,3 +59,29 @@ class Autopilot:
                 peers.add(received[1])
                 self.heard += parse(received[0])
                 self._socket.sendto(received[0], self._ground)
+
+
+@contextmanager
+def flown(world, flight, obeys=True, audible=lambda: True):
+    """The simulator's autopilot, in real time. It sends its streams only if it `obeys`."""
+    autopilot = sim.Autopilot(world, flight, sim.Bias(), time.time())
+    start, done = time.monotonic(), threading.Event()
+
+    def serve():
+        peer = None
+        while not done.is_set():
+            with suppress(TimeoutError):
+                data, peer = link.recvfrom(4096)
+                autopilot.hear(data if obeys else b"")
+            if peer and (said := autopilot.speak(time.monotonic() - start)) and audible():
+                link.sendto(said, peer)
+
+    with socket.socket(type=socket.SOCK_DGRAM) as link:
+        link.bind(("127.0.0.1", 0))
+        link.settimeout(0.01)
+        (thread := threading.Thread(target=serve)).start()
+        try:
+            yield f"udpout:127.0.0.1:{link.getsockname()[1]}"
+        finally:
+            done.set()
+            thread.join()

@@ -1,12 +1,14 @@
 """Our commands, run as a user runs them."""
 
 import json
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
 
+import pytest
 import zmq
 
 PATIENCE_S = 90  # only ever reached when a test fails
@@ -32,6 +34,10 @@ def assert_refused(result, *words):
         assert str(word) in result.stderr
 
 
+def program(name):
+    return shutil.which(name) or pytest.skip(f"needs {name} on the PATH")
+
+
 def free_port(kind=socket.SOCK_STREAM):
     with socket.socket(type=kind) as probe:
         probe.bind(("127.0.0.1", 0))
@@ -47,8 +53,8 @@ def wait_for(condition):
 
 
 @contextmanager
-def started(*arguments, **options):
-    process = subprocess.Popen([*EMBERHAWK, *map(str, arguments)], text=True, **options)
+def started(*arguments, under=(), **options):
+    process = subprocess.Popen([*under, *EMBERHAWK, *map(str, arguments)], text=True, **options)
     try:
         yield process
     finally:
@@ -76,13 +82,16 @@ def receive(subscriber, kind, condition=lambda message: True):
     raise AssertionError(f"no such {kind} came")
 
 
+def codes(status):
+    return [problem["code"] for problem in status["problems"]]
+
+
 @contextmanager
-def daemon(folder, *arguments, settings=""):
+def daemon(folder, *arguments, settings="", **options):
     """`emberhawk run` on a port of its own. Gives the process and its endpoint."""
     endpoint = f"tcp://127.0.0.1:{free_port()}"
     config = folder / "emberhawk.toml"
     config.write_text(f'vehicle = "hawk-1"\n{settings}\n[zmq]\nbind = "{endpoint}"\n')
-    with started(
-        "run", "--config", config, *arguments, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
-    ) as process:
+    output = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    with started("run", "--config", config, *arguments, **output, **options) as process:
         yield process, endpoint

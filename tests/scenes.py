@@ -41,6 +41,14 @@ def thermal_folder(folder, count=18, **scene):
     return folder
 
 
+def endless_thermal(folder, **scene):
+    """Two minutes of it, in the room of two frames."""
+    thermal_folder(folder, count=2, **scene)
+    for index in range(2, 1080):
+        (folder / f"{index}.tiff").hardlink_to(folder / f"{index % 2}.tiff")
+    return folder
+
+
 def write_video(path, frames, times_ms=None, codec="ffv1", rotation=0):
     """Lossless unless another codec is named. Ten frames a second unless times are given."""
     deep = frames[0].ndim == 2

@@ -34,7 +34,7 @@ class Rig:
         models = Models("script", finders, self, {"rgb": {"fire": 0.4, "smoke": 0.4}})
         self.pipeline = Pipeline(settings or Settings(), models, Stamper("hawk-1"))
 
-    def watch(self, frame):
+    def watch(self, frame, slowdown):
         self.flagged = self._flag(frame.t)
 
     def fly(self, seconds, fps=30, cameras=("rgb",), pan=lambda t: 0, frozen=False):

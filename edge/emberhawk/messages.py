@@ -82,6 +82,8 @@ class Fire(Envelope):
     bearing: Bearing | None = None
     peak_celsius: float | None = Field(default=None, description="Null without temperatures.")
     peak_is_lower_bound: bool = Field(default=False, description="The camera clipped.")
+    first_seen: str | None = Field(default=None, description="The first sighting with a known UTC.")
+    last_seen: str | None = Field(default=None, description="The last one, to within 30 s.")
 
 
 class WithJpeg(Envelope):
@@ -160,6 +162,11 @@ def message_schema() -> dict[str, Any]:
     return {"$schema": dialect, "title": "Emberhawk message"} | adapter.json_schema()
 
 
+def instant(time: str) -> datetime:
+    """A message's UTC time."""
+    return datetime.fromisoformat(time.replace("Z", "+00:00"))  # Python 3.10 reads no Z
+
+
 class Stamp(TypedDict):
     vehicle: str
     boot: str
@@ -184,5 +191,5 @@ class Stamper:
     def time(self, t: float) -> str | None:
         if self.utc_offset is None:
             return None
-        instant = datetime.fromtimestamp(t + self.utc_offset, timezone.utc)
-        return instant.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        utc = datetime.fromtimestamp(t + self.utc_offset, timezone.utc)
+        return utc.isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -51,6 +51,7 @@ class Pipeline:
         self._frames: Counter[Camera] = Counter()
         self.looks: Counter[Camera] = Counter()
         self._flagged_frames = 0
+        self.slowdown = 1
 
     def begin(self, incident: Incident) -> None:
         """Start or resume an incident."""
@@ -64,13 +65,13 @@ class Pipeline:
         self._frames[frame.camera] += 1
         self._logbook.flew(frame.t, self.locator.poses)
         if frame.camera == "rgb" and (gate := self.models.gate):
-            gate.watch(frame)
+            gate.watch(frame, self.slowdown)
             if gate.flagged:
                 self._flagged_frames += 1
                 self._scheduler.flag(frame.t)
         if not newest or frame.camera not in self.models.finders:
             return []
-        if self._scheduler.due(frame.camera, frame.t) and not self._repeats(frame):
+        if self._scheduler.due(frame.camera, frame.t, self.slowdown) and not self._repeats(frame):
             return self._look(frame)
         self.trackers[frame.camera].follow(frame)
         return []
@@ -102,12 +103,13 @@ class Pipeline:
         return False
 
     def _look(self, frame: Frame) -> list[Message]:
-        sightings = self.models.finders[frame.camera](frame.pixels)
+        sightings, view = self.models.finders[frame.camera](frame.pixels), self.locator.view(frame)
+        if view and (offset := self._stamp.utc_offset) is not None:
+            sightings = [each for each in sightings if not view.is_sun(each, frame.t + offset)]
         self._examined[frame.camera] = frame
         self.looks[frame.camera] += 1
         self._scheduler.looked(frame.camera, frame.t, found=bool(sightings))
         tracks = self.trackers[frame.camera].update(frame, sightings)
-        view = self.locator.view(frame)
         detection = detection_of(frame, sightings, self._stamp, footprint=outline_of(view))
         news = self.registry.report(frame, tracks, view)
         for message in news:

@@ -1,6 +1,7 @@
 """The settings file."""
 
 import ipaddress
+import os
 import re
 import socket
 from difflib import get_close_matches
@@ -29,6 +30,7 @@ MAVLINK_SERIAL = re.compile(r"(?:serial:(?://)?)?(/[^,]+?|COM\d+)(?:[,:]([1-9]\d
 
 Palette = Literal["ironbow", "hot-iron", "inferno", "magma", "plasma", "hot", "jet", "turbo"]
 Encoding = Literal["celsius", "centikelvin", "decikelvin", "raw", "white-hot", "black-hot", Palette]
+BackendName = Literal["tensorrt", "onnxruntime-tensorrt", "onnxruntime-cuda", "onnxruntime-cpu"]
 SourceKind = Literal["device", "csi", "pipeline", "url", "path"]
 
 
@@ -52,7 +54,10 @@ def is_mavlink_endpoint(endpoint: str) -> bool:
 
 
 def _beside_file(path: str, info: ValidationInfo) -> str:
-    return str(info.context["folder"] / Path(path).expanduser()) if info.context else path
+    if "\0" in path:
+        raise ValueError("a path cannot hold a NUL")
+    expanded = os.path.expanduser(path)  # noqa: PTH111 - Path's raises for an unknown ~user
+    return str(info.context["folder"] / expanded) if info.context else path
 
 
 FilePath = Annotated[str, Field(min_length=1), AfterValidator(_beside_file)]
@@ -92,6 +97,10 @@ class CameraSettings(Section):
         if source and source_kind(source) == "csi" and not re.fullmatch(r"csi://\d+", source):
             raise ValueError("expected a sensor number, as in csi://0")
         return _beside_file(source, info) if source and source_kind(source) == "path" else source
+
+
+class RgbSettings(CameraSettings):
+    tiles: int = Field(default=1, ge=1, le=16)
 
 
 class ThermalSettings(CameraSettings):
@@ -160,10 +169,13 @@ class GateSettings(Section):
 class ScheduleSettings(Section):
     patrol_hz: float = Field(default=1, ge=1, le=1000)
     burst_hz: float = Field(default=5, ge=1, le=1000)
+    hot_celsius: float = 90  # an Orin starts to throttle itself at 99 °C
 
 
 class ModelSettings(Section):
     bundle: FilePath | None = None
+    backend: Literal["auto", BackendName] = "auto"
+    engine_cache: FilePath | None = None
     threads: int = Field(default=1, ge=1, le=256)
 
 
@@ -214,12 +226,14 @@ def _is_loopback(host: str) -> bool:
 
 class StorageSettings(Section):
     dir: FilePath | None = None
+    min_free_mb: float = Field(default=20, ge=0)
 
 
 class Settings(Section):
     vehicle: str = Field(default_factory=socket.gethostname, min_length=1, max_length=255)
+    vehicle_file: FilePath | None = None
     profile: Literal["patrol", "mopup"] = "patrol"
-    rgb: CameraSettings = CameraSettings()
+    rgb: RgbSettings = RgbSettings()
     thermal: ThermalSettings = ThermalSettings()
     mount: MountSettings = MountSettings()
     terrain: TerrainSettings = TerrainSettings()
@@ -244,21 +258,35 @@ def load_settings(path: str | PathLike[str] | None = None, **sections: dict[str,
     tree = {} if path is None else _read(Path(path)).model_dump(exclude_unset=True)
     for name, keys in sections.items():
         tree[name] = tree.get(name, {}) | {k: v for k, v in keys.items() if v is not None}
+    if "vehicle_file" in tree and "vehicle" not in tree:
+        tree["vehicle"] = _name_in(Path(tree["vehicle_file"]))
     return _validate(tree)
 
 
 def _read(path: Path) -> Settings:
+    text = _text(path)
     try:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise SettingsError("past the limit of 1 MiB for a settings file")
-        tree = tomli.loads(path.read_text("utf-8-sig"))
-        return _validate(tree, {"folder": path.absolute().parent})
+        return _validate(tomli.loads(text), {"folder": path.absolute().parent})
+    except (ValueError, RecursionError) as error:
+        raise SettingsError(f"{path}: {error}") from None
+
+
+def _name_in(path: Path) -> str:
+    lines = _text(path).strip().splitlines()
+    if len(lines) != 1 or not lines[0].isprintable():
+        raise SettingsError(f"{path}: expected one line of UTF-8 text, with the vehicle's name")
+    return lines[0]
+
+
+def _text(path: Path) -> str:
+    try:
+        if path.stat().st_size <= MAX_FILE_BYTES:
+            return path.read_text("utf-8-sig")
     except OSError as error:
         raise SettingsError(f"{path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise SettingsError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    except (ValueError, RecursionError) as error:
-        raise SettingsError(f"{path}: {error}") from None
+    raise SettingsError(f"{path}: past the limit of 1 MiB for a settings file")
 
 
 def _validate(tree: dict[str, Any], context: dict[str, Path] | None = None) -> Settings:

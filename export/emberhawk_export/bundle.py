@@ -14,6 +14,7 @@ from emberhawk.perception.patches import CHANNELS, PATCH
 from emberhawk.runtime.bundle import MANIFEST, Manifest, open_bundle
 from emberhawk_export.graphs import Graph, write_graph
 from emberhawk_export.parity import check_parity
+from emberhawk_export.self_test import write_self_test
 from emberhawk_models.detector.model import build_detector
 from emberhawk_models.gate.model import FEATURES, STATE, Gate
 from emberhawk_models.thermal.train import ThermalModel
@@ -28,6 +29,7 @@ def export_bundle(checkpoints: dict[str, Path], manifest: Manifest, out: Path) -
         graphs = _graphs(checkpoints, manifest, draft)
         for graph in graphs:
             write_graph(graph, draft)
+        write_self_test(graphs, draft / manifest.self_test)
         sums = {p.name: hashlib.sha256(p.read_bytes()).hexdigest() for p in sorted(draft.iterdir())}
         text = manifest.model_copy(update={"sha256": sums}).model_dump_json(indent=2)
         (draft / MANIFEST).write_text(text + "\n", "utf-8")

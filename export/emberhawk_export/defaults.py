@@ -60,5 +60,6 @@ def new_manifest(height: int, width: int, training_data: TrainingData) -> Manife
             graph="thermal.onnx", weights="thermal.safetensors", batch=16, min_score=0.7
         ),
         training_data=training_data,
+        self_test="self-test.npz",
         sha256={},
     )

@@ -45,6 +45,9 @@ def detector(
     lr: Annotated[float, typer.Option(min=1e-8, help="The first learning rate.")] = 0.003,
     last_lr: Annotated[float, typer.Option(min=0, help="The rate that it falls to.")] = 0.00003,
     pasted: Annotated[int, typer.Option(min=0, help="Aerial pictures with pasted fire.")] = 700,
+    hours: Annotated[
+        float | None, typer.Option(min=0.001, help="Fit the epochs to this time instead.")
+    ] = None,
     init: Init = None,
     seed: Seed = 0,
     device: Device = "cpu",
@@ -52,9 +55,8 @@ def detector(
     """YOLOv8n with ECA, for fire and smoke."""
     from emberhawk_models.detector.train import train_detector
 
-    train_detector(
-        Run(data, out / "detector", seed, device, init), epochs, size, lr, last_lr, pasted
-    )
+    run = Run(data, out / "detector", seed, device, init)
+    train_detector(run, epochs, size, lr, last_lr, pasted, hours)
 
 
 @app.command()

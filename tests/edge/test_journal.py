@@ -8,6 +8,7 @@ import pytest
 from emberhawk import InputError
 from emberhawk.fires.journal import FireEntry, Journal, latest_journal, next_journal
 from emberhawk.fires.recorder import Recorder
+from emberhawk.settings import StorageSettings
 from emberhawk.sim.flight import straight
 from emberhawk.sim.world import Blaze, World
 from flying import Aircraft
@@ -40,7 +41,7 @@ def entries():
 
 @contextmanager
 def recording(folder):
-    recorder = Recorder(folder)
+    recorder = Recorder(StorageSettings(dir=str(folder)))
     recorder.start()
     try:
         yield recorder
@@ -88,7 +89,7 @@ def test_a_journal_that_cannot_be_read_is_left_alone(tmp_path, entries, damage):
 def test_an_incident_ends_after_twelve_idle_hours_by_gps_time(tmp_path, entries, now, over):
     journal = next_journal(tmp_path)
     journal.write(entries, "2026-08-02T14:00:00.000Z")
-    recorder = Recorder(tmp_path)
+    recorder = Recorder(StorageSettings(dir=str(tmp_path)))
     recorder.now = now
     recorder.close()
     recorder.run()

@@ -227,3 +227,13 @@ def test_only_mopup_can_miss_a_hotspot_and_only_after_seconds_in_view(profile, s
     assert record.state == "active"
     second.fly(HOVER, 3)
     assert record.state == state
+
+
+def test_first_and_last_sightings_are_in_utc_and_cost_one_revision_in_30_s():
+    world = World(fires=(Blaze(0, 0, 2),))
+    aircraft = Aircraft(world)
+    aircraft.stamp.utc_offset = 1_785_679_200
+    (fire,) = aircraft.fly(straight(world.point(0, 0, 100), 0, 0, 0), 70).fires()
+    assert fire.first_seen.startswith("2026-08-02T14:00:00.")
+    assert "2026-08-02T14:00:40" < fire.last_seen < "2026-08-02T14:01:10"
+    assert fire.revision <= 4

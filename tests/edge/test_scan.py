@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from emberhawk import InputError, load_settings, message_schema, scan
-from emberhawk.perception.models import load_models
+from emberhawk.perception.models import best_models
 from emberhawk.runtime.bundle import DEFAULT_BUNDLE
 from running import assert_refused, emberhawk, messages
 from scenes import meadow, save, thermal_folder, write_video
@@ -137,8 +137,8 @@ def test_too_few_frames_to_confirm_a_fire_are_not_passed_off_as_clear(tmp_path):
 
 
 def test_the_daemon_does_without_a_damaged_gate(tmp_path):
-    bundle, faults = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "bundle"), []
+    bundle = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "bundle")
     (bundle / "gate-84.onnx").write_text("damaged")
-    models = load_models(load_settings(models={"bundle": str(bundle)}), ["rgb", "thermal"], faults)
+    models = best_models(load_settings(models={"bundle": str(bundle)}), ["rgb", "thermal"])
     assert (set(models.finders), models.gate) == ({"rgb", "thermal"}, None)
-    assert faults == [f"{bundle / 'gate-84.onnx'}: fails its checksum"]
+    assert models.faults == [f"{bundle / 'gate-84.onnx'}: fails its checksum"]

@@ -96,3 +96,12 @@ def test_every_key_is_documented():
 def test_the_example_for_deployment_loads():
     settings = load_settings(Path(__file__).parents[2] / "deploy" / "emberhawk.toml")
     assert (settings.thermal.source, settings.thermal.kelvin_scale) == ("/dev/video2", 0.01)
+
+
+def test_the_vehicles_name_may_come_from_a_file(tmp_path):
+    (tmp_path / "rig.toml").write_text('vehicle_file = "name"')
+    (tmp_path / "name").write_text("épervier-7\r\n", "utf-8-sig")
+    assert load_settings(tmp_path / "rig.toml").vehicle == "épervier-7"
+    (tmp_path / "name").write_text("hawk-1\nhawk-2")
+    with pytest.raises(SettingsError, match="name: expected one line"):
+        load_settings(tmp_path / "rig.toml")

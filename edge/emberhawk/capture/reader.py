@@ -1,5 +1,6 @@
 """One thread for each camera, which keeps the newest frames and reopens what fails."""
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable
@@ -65,15 +66,18 @@ class Reader(Thread):
         self._error: str | None = None
         self._patience = SILENT_AFTER_S
         self._count = 0
+        self.alive_t = time.monotonic()  # the last sign of life, or when the next is due
 
     def run(self) -> None:
         while not self.ended:
+            self.alive_t = time.monotonic()
             try:
                 self._play(self._open(self.camera, self._settings))
             except Exception as error:  # whatever it was, being blind must not stop the service
                 self._error = " ".join(str(error).split())
             if self._stopping.wait(0 if self.ended else RETRY_S):
                 break
+        self.alive_t = math.inf
         self._wake()
 
     def problem(self, now: float) -> Problem | None:
@@ -92,7 +96,9 @@ class Reader(Thread):
         self._patience = max(SILENT_AFTER_S, 2 / source.fps)
         start = time.monotonic()
         for frame in source.frames:
-            if self._stopping.wait(0 if source.live else start + frame.t - time.monotonic()):
+            now = time.monotonic()
+            self.alive_t = now if source.live else max(start + frame.t, now)
+            if self._stopping.wait(self.alive_t - now):
                 return
             self.inbox.put(replace(frame, index=self._count, t=time.monotonic()))
             self._count, self._error = self._count + 1, None

@@ -8,8 +8,12 @@ import typer
 
 from emberhawk.cli.demo import demo
 from emberhawk.cli.detect import detect
+from emberhawk.cli.doctor import doctor
+from emberhawk.cli.engines import build_engines
+from emberhawk.cli.ground import ground
 from emberhawk.cli.incident import incident
 from emberhawk.cli.keys import keys
+from emberhawk.cli.report import report
 from emberhawk.cli.run import run
 from emberhawk.cli.scan import scan
 from emberhawk.cli.shell import new_app, run_app
@@ -17,7 +21,7 @@ from emberhawk.cli.watch import watch
 from emberhawk.messages import message_schema
 
 app = new_app("Find wildfires in a drone's RGB and thermal video, and tell the ground.")
-for command in (demo, run, scan, detect, watch, keys):
+for command in (demo, run, scan, detect, watch, ground, report, doctor, build_engines, keys):
     app.command()(command)
 app.add_typer(incident, name="incident")
 

@@ -7,17 +7,17 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import astuple, dataclass
-from datetime import datetime
 from pathlib import Path
 
 from emberhawk.errors import InputError
 from emberhawk.fires.record import FireRecord
-from emberhawk.messages import Picture
+from emberhawk.messages import Picture, instant
 
 FORMAT = 1
 IDLE_S = 12 * 3600
 NAME = re.compile(r"(\d{4,})-([0-9a-f]{8})\.sqlite")
 SCHEMA = f"""
+PRAGMA auto_vacuum = FULL;
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS incident (id TEXT PRIMARY KEY, last_active TEXT);
 CREATE TABLE IF NOT EXISTS fires (
@@ -117,12 +117,18 @@ class Journal:
             ]
         return Incident(self.incident, fires, pictures)
 
+    def delete_pictures(self, count: int) -> int:
+        """The oldest ones. Gives how many there were to delete."""
+        oldest = "SELECT rowid FROM pictures ORDER BY rowid LIMIT ?"
+        with self._open() as db, db:
+            return db.execute(f"DELETE FROM pictures WHERE rowid IN ({oldest})", [count]).rowcount
+
     def is_over(self, now: str) -> bool:
         if not self.path.exists():
             return False
         with self._open() as db:
             (last,) = db.execute("SELECT max(last_active) FROM incident").fetchone()
-        return last is not None and abs((_instant(now) - _instant(last)).total_seconds()) > IDLE_S
+        return last is not None and abs((instant(now) - instant(last)).total_seconds()) > IDLE_S
 
     @contextmanager
     def _open(self, create: bool = False) -> Iterator[sqlite3.Connection]:
@@ -143,9 +149,14 @@ class Journal:
             raise InputError(f"{self.path}: {cause}") from None
 
 
+def journals(folder: Path) -> list[Journal]:
+    """Oldest first."""
+    numbered = sorted(_numbered(folder))
+    return [Journal(folder / f"{n:04d}-{incident}.sqlite", incident) for n, incident in numbered]
+
+
 def latest_journal(folder: Path) -> Journal | None:
-    number, incident = max(_numbered(folder), default=(0, ""))
-    return Journal(folder / f"{number:04d}-{incident}.sqlite", incident) if incident else None
+    return next(reversed(journals(folder)), None)
 
 
 def next_journal(folder: Path) -> Journal:
@@ -167,7 +178,3 @@ def _row(entry: Entry) -> tuple[str, tuple[object, ...]]:
     return {FireEntry: "fires", PathEntry: "path", CoverageEntry: "coverage"}[type(entry)], astuple(
         entry
     )
-
-
-def _instant(time: str) -> datetime:
-    return datetime.fromisoformat(time.replace("Z", "+00:00"))

@@ -7,18 +7,13 @@ from pydantic import BaseModel
 
 from emberhawk.geo.earth import offset, wrapped
 from emberhawk.geo.looks import Estimate, Fix, Grade, Look, Sightline, cross
-from emberhawk.messages import Bearing, Fire, Position, Sighting, Stamp
+from emberhawk.messages import Bearing, Fire, Position, Sighting, Stamp, instant
 
 MAX_SIGHTLINES, SIGHTLINES_APART_DEG = 24, 3.0
 ESTABLISHED_HITS = 5  # looks, after those that confirmed it
 # Smaller changes are not worth a revision.
-SCORE_STEP, CELSIUS_STEP, RADIUS_STEP, AZIMUTH_STEP_DEG, BASELINE_STEP_M = (
-    0.05,
-    5.0,
-    0.1,
-    2.0,
-    100.0,
-)
+SCORE_STEP, CELSIUS_STEP, RADIUS_STEP = 0.05, 5.0, 0.1
+AZIMUTH_STEP_DEG, BASELINE_STEP_M, SEEN_STEP_S = 2.0, 100.0, 30.0
 
 Located = Position | Bearing | Estimate | Fix | Sightline
 
@@ -32,6 +27,8 @@ class FireRecord(BaseModel):
     score: float = 0
     peak_celsius: float | None = None
     peak_is_lower_bound: bool = False
+    first_seen: str | None = None
+    last_seen: str | None = None
     estimate: Estimate | None = None
     sightlines: list[Sightline] = []
     hits: int = 0
@@ -52,6 +49,10 @@ class FireRecord(BaseModel):
         self.labels.add(sighting.label)
         self._add_readings(sighting)
 
+    def seen_at(self, *times: str | None) -> None:
+        known = [time for time in (self.first_seen, self.last_seen, *times) if time]
+        self.first_seen, self.last_seen = min(known, default=None), max(known, default=None)
+
     def add_look(self, look: Look) -> None:
         self.hits += 1
         if isinstance(look, Sightline):
@@ -71,6 +72,7 @@ class FireRecord(BaseModel):
         self.labels |= other.labels
         self.apart |= other.apart
         self.hits += other.hits
+        self.seen_at(other.first_seen, other.last_seen)
         self._add_readings(other)
         self.nearest_m = min(filter(None, (self.nearest_m, other.nearest_m)), default=None)
         estimates = filter(None, (self.estimate, other.estimate))
@@ -87,6 +89,7 @@ class FireRecord(BaseModel):
             or (self.peak_celsius or 0) >= (old.peak_celsius or 0) + CELSIUS_STEP
             or _position_differs(old.position, position)
             or _bearing_differs(old.bearing, bearing)
+            or _time_differs(old.last_seen, self.last_seen)
         )
 
     def announce(self, incident: str, stamp: Stamp) -> Fire:
@@ -105,6 +108,8 @@ class FireRecord(BaseModel):
             bearing=bearing,
             peak_celsius=self.peak_celsius,
             peak_is_lower_bound=self.peak_is_lower_bound,
+            first_seen=self.first_seen,
+            last_seen=self.last_seen,
         )
         return self.announced
 
@@ -153,3 +158,9 @@ def _bearing_differs(old: Bearing | None, new: Bearing | None) -> bool:
         return old is not new
     turned = abs(float(wrapped(new.azimuth_deg - old.azimuth_deg)))
     return turned > AZIMUTH_STEP_DEG or distance_m(old, new) > BASELINE_STEP_M
+
+
+def _time_differs(old: str | None, new: str | None) -> bool:
+    if old is None or new is None:
+        return old is not new
+    return (instant(new) - instant(old)).total_seconds() >= SEEN_STEP_S

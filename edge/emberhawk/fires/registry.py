@@ -55,6 +55,7 @@ class Registry:
         ).assign()
         changed, found = set(found), {number: parts for number, parts in found.items() if parts}
         for number in found:
+            self.records[number].seen_at(self._stamp.time(frame.t))
             self._seen_t[number] = frame.t
             self._misses.pop(number, None)
         self._note_apart({number: looks[best] for number, (best, *_) in found.items()})

@@ -12,6 +12,7 @@ from emberhawk.geo.ground import Ground
 from emberhawk.geo.lens import Lens
 from emberhawk.geo.looks import Fix, Grade, Look, Sightline
 from emberhawk.geo.poses import Location, Turning
+from emberhawk.geo.sun import sun_direction
 from emberhawk.messages import Sighting
 from emberhawk.settings import Settings
 
@@ -22,6 +23,7 @@ FLAME_SLACK, BASE_SLACK, PLUME_SLACK = 0.1, 0.15, 0.35
 FROM_ABOVE_DEG = 55.0  # steeper than this, a plume's box does not show which end is its base
 LOW_SMOKE_DEG = 8.0  # flatter than this, a plume's base is likely behind something
 MAX_STRETCH = 0.7  # a range that is this unsure, as a share of itself, makes only a bearing
+SUNSET_DEG = 1.0  # refraction and height show the sun until it is this far below level
 BOX_POINTS = np.array([[0.5, 0.5], [0.5, 1], [0.5, 0], [0, 0.5], [1, 0.5]])
 FRAME_EDGE = np.array([[0, 0], [0.5, 0], [1, 0], [1, 0.5], [1, 1], [0.5, 1], [0, 1], [0, 0.5]])
 
@@ -60,6 +62,14 @@ class View:
         if isinstance(look, Sightline):
             return self._near_aircraft(self.settings.fires.unaimed_radius_m)
         return self._near_aircraft(look.range_m * math.hypot(*target.ray[:2]) + look.radius_m)
+
+    def is_sun(self, sighting: Sighting, utc: float) -> bool:
+        """Smoke across the sun is still smoke, and what lies below the horizon is never the sun."""
+        if not self.heading_known or sighting.label == "smoke":
+            return False
+        ray, sun = self._target(sighting).ray, sun_direction(self.here.lat, self.here.lon, utc)
+        near = math.dist(ray, sun) < math.radians(1 + 2 * self.settings.errors.heading_deg)
+        return near and min(ray[2], sun[2]) > -math.radians(SUNSET_DEG)
 
     @cached_property
     def footprint(self) -> Array | None:

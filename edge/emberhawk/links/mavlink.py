@@ -54,9 +54,8 @@ class Conversation:
     def tell(self, message: Message) -> None:
         if isinstance(message, Status):
             self._texts.status(message)
-            self._records.troubled = {
-                problem.text.partition(":")[0] for problem in message.problems
-            }
+            subjects = {problem.text.partition(":")[0] for problem in message.problems}
+            self._records.troubled = subjects - {"mavlink"}
         elif isinstance(message, Fire):
             self._texts.fire(message)
             self._records.fire(message)

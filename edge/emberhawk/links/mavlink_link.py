@@ -29,6 +29,7 @@ class MavlinkLink(Thread):
         self._endpoint, self._speaker, self._stopping = endpoint, speaker, stop
         self._heard: deque[tuple[Any, float]] = deque(maxlen=MAX_UNREAD)
         self._unsent: list[bytes] = []
+        self.alive_t = time.monotonic()
 
     def take(self) -> list[tuple[Any, float]]:
         """The messages heard since the last call, each with its arrival time."""
@@ -43,6 +44,7 @@ class MavlinkLink(Thread):
             except OSError as error:
                 text = f"mavlink: {self._endpoint}: {error.strerror or error}"
                 self.problem = Problem(code="mavlink_down", text=text)
+                self.alive_t = time.monotonic()
                 self._stopping.wait(RETRY_S)
 
     def _exchange(self, transport: Transport) -> None:
@@ -54,4 +56,4 @@ class MavlinkLink(Thread):
         while transport.has_peer and self._unsent:  # what a failed write left goes first
             transport.write(self._unsent[0])
             del self._unsent[0]
-        self.problem = None
+        self.problem, self.alive_t = None, now

@@ -15,7 +15,7 @@ MAX_ID = 65_535
 STATES = ("active", "merged", "retracted", "unseen")
 SENSORS, LABELS = ("rgb", "thermal"), ("fire", "smoke", "hotspot")
 FLAGS = (*SENSORS, *LABELS, "position", "bearing", "lower bound", "coarse")
-SUBJECTS = ("rgb", "thermal", "models", "location", "terrain", "calibration", "journal")
+SUBJECTS = ("rgb", "thermal", "models", "location", "terrain", "calibration", "journal", "other")
 ABSENT = -32_768
 
 
@@ -28,7 +28,8 @@ class Report:
 
 
 def pack(incident: str, total: int, troubled: Collection[str], fires: Sequence[Fire]) -> bytes:
-    header = HEADER.pack(VERSION, int(incident, 16), total, _bits(SUBJECTS, troubled))
+    subjects = {subject if subject in SUBJECTS else "other" for subject in troubled}
+    header = HEADER.pack(VERSION, int(incident, 16), total, _bits(SUBJECTS, subjects))
     return header + b"".join(map(_record, fires))
 
 
@@ -36,7 +37,8 @@ def unpack(payload: bytes) -> Report | None:
     if len(payload) % RECORD.size != HEADER.size or payload[0] != VERSION:
         return None
     _, incident, total, trouble = HEADER.unpack_from(payload)
-    records = list(RECORD.iter_unpack(payload[HEADER.size :]))
+    rows = RECORD.iter_unpack(payload[HEADER.size :])
+    records = [row for row in rows if abs(row[4]) <= 90e7 and abs(row[5]) <= 180e7]  # lat, lon
     return Report(f"{incident:08x}", total, _names(SUBJECTS, trouble), records)
 
 

@@ -35,8 +35,9 @@ class Gate:
     def flagged(self) -> bool:
         return self.score >= self._threshold
 
-    def watch(self, frame: Frame) -> None:
-        passed = (frame.t - self._read_t) * self._spec.rate_hz + 0.2  # frames come a little early
+    def watch(self, frame: Frame, slowdown: int = 1) -> None:
+        rate_hz = self._spec.rate_hz / slowdown
+        passed = (frame.t - self._read_t) * rate_hz + 0.2  # frames come a little early
         if self._first is None and passed >= 1:
             self._first = frame
         if self._first is not None and passed >= self._spec.actions[self._action].frames:

@@ -1,57 +1,110 @@
 """The models that a set of cameras needs, loaded and ready."""
 
-from collections.abc import Callable, Collection, Iterator
+import logging
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from emberhawk.board import jetson_release
 from emberhawk.errors import InputError
 from emberhawk.frames import Array, Camera
 from emberhawk.messages import Sighting
 from emberhawk.perception.detector import Detector
 from emberhawk.perception.gate import Gate
 from emberhawk.perception.thermal import ThermalFinder
-from emberhawk.runtime.bundle import open_bundle
-from emberhawk.runtime.onnx_runtime import OnnxRuntime
-from emberhawk.settings import Settings
+from emberhawk.perception.tiles import Tiled
+from emberhawk.runtime.backend import Backend, BackendError, EngineMissing, NotInstalled
+from emberhawk.runtime.bundle import Bundle, open_bundle
+from emberhawk.runtime.choice import CPU, candidates, open_backend
+from emberhawk.settings import BackendName, Settings
+
+log = logging.getLogger(__name__)
 
 Finder = Callable[[Array], list[Sighting]]
 
 
 @dataclass
 class Models:
-    """`confirm_scores` is, by camera and label, the score that a track must hold to be a fire."""
+    """`confirm_scores` is, by camera and label, the score that a track must hold to be a fire.
+
+    `faults` says why a model is missing, and `passed_over` why a faster back end does not run.
+    """
 
     backend: str = "none"
     finders: dict[Camera, Finder] = field(default_factory=dict)
     gate: Gate | None = None
     confirm_scores: dict[Camera, dict[str, float]] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+    passed_over: dict[BackendName, BackendError] = field(default_factory=dict)
 
 
-def load_models(
-    settings: Settings, cameras: Collection[Camera], faults: list[str] | None = None
+def load_models(settings: Settings, cameras: Collection[Camera]) -> Models:
+    """For a person at a terminal: all that was asked for, or an error."""
+    models = best_models(settings, cameras)
+    for fault in models.faults:
+        raise InputError(fault)
+    for name, error in models.passed_over.items():
+        cause = f"{name}: {error}" + "; run build-engines" * isinstance(error, EngineMissing)
+        if name == settings.models.backend:
+            raise InputError(cause)
+        log.warning("on %s, not on %s", models.backend, cause)
+    return models
+
+
+def best_models(
+    settings: Settings,
+    cameras: Collection[Camera],
+    failed: Mapping[BackendName, BackendError] | None = None,
 ) -> Models:
-    """Given a list for `faults`, it notes there what cannot be loaded, and does without."""
+    """As many as load, on the fastest back end that works and has not `failed` before."""
+    try:
+        bundle = open_bundle(settings.models.bundle)
+    except InputError as error:
+        return Models(faults=[str(error)])
+    errors = dict(failed or {})
+    for name in candidates(settings.models):
+        try:
+            if name == CPU or name not in errors:
+                models = _load(settings, cameras, bundle, open_backend(name, settings.models))
+                break
+        except BackendError as error:
+            errors[name] = error.with_traceback(None)  # its frames would keep the GPU's memory
+    # Under auto nobody misses what was never installed, unless that leaves a Jetson on its CPU.
+    wanted = settings.models.backend
+    if wanted == "auto" and name == CPU and jetson_release():
+        wanted = "tensorrt"
+    models.passed_over = {
+        name: error
+        for name, error in errors.items()
+        if name == wanted or not isinstance(error, NotInstalled)
+    }
+    return models
+
+
+def _load(
+    settings: Settings, cameras: Collection[Camera], bundle: Bundle, backend: Backend
+) -> Models:
+    models = Models()
 
     @contextmanager
-    def noting_faults() -> Iterator[None]:
+    def doing_without() -> Iterator[None]:
         try:
             yield
         except InputError as error:
-            if faults is None:
+            if isinstance(error, BackendError) and backend.name != CPU:
                 raise
-            faults.append(str(error))
+            models.faults.append(str(error))
 
-    models, backend = Models(), OnnxRuntime(settings.models.threads)
-    with noting_faults():
-        bundle = open_bundle(settings.models.bundle)
-        if "rgb" in cameras:
-            with noting_faults():
-                models.finders["rgb"] = Detector(bundle, backend, settings.rgb.min_score)
-                models.confirm_scores["rgb"] = bundle.manifest.detector.confirm_score
-        if "rgb" in cameras and settings.gate.enabled:
-            with noting_faults():
-                models.gate = Gate(bundle, backend, settings.gate.threshold)
-        if "thermal" in cameras:
+    if "rgb" in cameras:
+        with doing_without():
+            detector, tiles = Detector(bundle, backend, settings.rgb.min_score), settings.rgb.tiles
+            models.finders["rgb"] = Tiled(detector, tiles) if tiles > 1 else detector
+            models.confirm_scores["rgb"] = detector.spec.confirm_score
+    if "rgb" in cameras and settings.gate.enabled:
+        with doing_without():
+            models.gate = Gate(bundle, backend, settings.gate.threshold)
+    if "thermal" in cameras:
+        with doing_without():
             mopup = settings.profile == "mopup"
             models.finders["thermal"] = ThermalFinder(bundle, backend, settings.thermal, mopup)
     models.backend = backend.name if models.finders else models.backend

@@ -32,15 +32,15 @@ class Scheduler:
             self._start_burst()
         self._flagged_until = t + FLAG_HOLDS_S
 
-    def due(self, camera: Camera, t: float) -> bool:
-        """Ask once for each frame."""
+    def due(self, camera: Camera, t: float, slowdown: int = 1) -> bool:
+        """Ask once for each frame. `slowdown` stretches everything but the patrol."""
         pace = self._paces[camera]
         frame_gap, pace.frame_t = t - pace.frame_t, t
         waited, interval = t - pace.looked_t, pace.interval
         if t <= self._flagged_until:
             interval = min(interval, max(FLAGGED_INTERVAL_S, self._burst_s))
         last_chance_to_patrol = waited + frame_gap > self._patrol_s + EARLY_S
-        return last_chance_to_patrol or waited >= interval - EARLY_S
+        return last_chance_to_patrol or waited >= interval * slowdown - EARLY_S
 
     def looked(self, camera: Camera, t: float, found: bool) -> None:
         pace = self._paces[camera]

@@ -8,6 +8,7 @@ from emberhawk.frames import Array, Heat
 from emberhawk.messages import Sighting
 from emberhawk.perception.hotspots import hotspot_scores
 from emberhawk.perception.patches import PATCH, HeatMap
+from emberhawk.perception.sky import is_sun
 from emberhawk.runtime.backend import Backend
 from emberhawk.runtime.bundle import Bundle
 from emberhawk.settings import ThermalSettings
@@ -30,7 +31,7 @@ class ThermalFinder:
         heat = decode_heat(pixels, self._settings)
         flame = self._flame_scores(heat)
         scores = np.maximum(flame, hotspot_scores(heat, self._settings)) if self._mopup else flame
-        found = self._sightings(scores, flame, heat)
+        found = [s for s in self._sightings(scores, flame, heat) if not is_sun(heat, s.box)]
         return [sighting for sighting in found if sighting.score >= (self._settings.min_score or 0)]
 
     def _flame_scores(self, heat: Heat) -> Array:

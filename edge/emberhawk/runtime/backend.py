@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Protocol
 
+from emberhawk.errors import InputError
 from emberhawk.frames import Array
 from emberhawk.runtime.bundle import Bundle
 
@@ -10,10 +11,26 @@ from emberhawk.runtime.bundle import Bundle
 Network = Callable[[dict[str, Array]], dict[str, Array]]
 
 
+class BackendError(InputError):
+    """This back end does not work, though another may."""
+
+
+class NotInstalled(BackendError):
+    pass
+
+
+class EngineMissing(BackendError):
+    """Building would mend it."""
+
+
 class Backend(Protocol):
     @property
     def name(self) -> str: ...
 
     def load(self, bundle: Bundle, graph: str, weights: str) -> Network:
-        """`weights` is the file that the graph's external data points into."""
+        """Quick: it never builds. `weights` is the file that the graph's data points into."""
+        ...
+
+    def build(self, bundle: Bundle, graph: str, weights: str) -> None:
+        """Make the engine that `load` needs, if it needs one. This may take minutes."""
         ...

@@ -3,9 +3,9 @@
 import hashlib
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from emberhawk.errors import InputError
 
@@ -13,22 +13,25 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 DEFAULT_BUNDLE = Path(__file__).parent.parent / "weights"
 
+Size = Annotated[int, Field(gt=0, le=16_384)]
+Score = Annotated[float, Field(ge=0, le=1)]
+
 
 class DetectorSpec(BaseModel):
     graph: str
     weights: str
     colour: Literal["rgb"] = "rgb"
-    height: int
-    width: int
+    height: Size
+    width: Size
     labels: list[str]
-    min_score: float
-    overlap: float
-    confirm_score: dict[str, float]
+    min_score: Score
+    overlap: Score
+    confirm_score: dict[str, Score]
 
 
 class GateAction(BaseModel):
-    frames: int
-    size: int
+    frames: Size
+    size: Size
     graph: str
 
 
@@ -36,19 +39,19 @@ class GateSpec(BaseModel):
     graph: str
     weights: str
     colour: Literal["rgb"] = "rgb"
-    actions: list[GateAction]
-    state: int
-    rate_hz: float
-    last_weight: float
-    threshold: float
+    actions: list[GateAction] = Field(min_length=1)
+    state: Size
+    rate_hz: float = Field(gt=0, le=1000)
+    last_weight: Score
+    threshold: Score
 
 
 class ThermalSpec(BaseModel):
     graph: str
     weights: str
-    batch: int
+    batch: Size
     patch: Literal[32] = 32
-    min_score: float
+    min_score: Score
 
 
 class TrainingData(BaseModel):
@@ -66,7 +69,14 @@ class Manifest(Versioned):
     gate: GateSpec
     thermal: ThermalSpec
     training_data: TrainingData
+    self_test: str
     sha256: dict[str, str]
+
+    def graphs(self) -> list[tuple[str, str]]:
+        """Each with its weights file."""
+        backbones = [(action.graph, self.gate.weights) for action in self.gate.actions]
+        specs = (self.detector, self.gate, self.thermal)
+        return [(spec.graph, spec.weights) for spec in specs] + backbones
 
 
 @dataclass(frozen=True)
@@ -103,3 +113,5 @@ def _read(path: Path) -> bytes:
         return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+    except ValueError as error:  # a name that no file can have
+        raise InputError(f"{path}: {error}") from None

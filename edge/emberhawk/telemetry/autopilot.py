@@ -59,7 +59,7 @@ class AutopilotFeed:
 
     def __init__(self, locator: Locator, mount: MountSettings, system_id: int | None) -> None:
         self.utc_offset: float | None = None
-        self._locator, self._mount, self._system_id = locator, mount, system_id
+        self._locator, self._mount, self.system_id = locator, mount, system_id
         self._clock = BootClock()
         self._fix_lost = False
         self._gimbal_heard: dict[str, float] = {}
@@ -77,9 +77,9 @@ class AutopilotFeed:
         return self._locator.poses
 
     def hear(self, message: Any, t: float) -> None:
-        if self._system_id is None and is_autopilot(message):
-            self._system_id = message.get_srcSystem()
-        if message.get_srcSystem() != self._system_id:
+        if self.system_id is None and is_autopilot(message):
+            self.system_id = message.get_srcSystem()
+        if message.get_srcSystem() != self.system_id:
             return
         kind = message.get_type()
         if kind in GIMBAL_REPORTS:

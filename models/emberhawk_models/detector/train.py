@@ -14,6 +14,7 @@ from emberhawk_models.run import Run
 from emberhawk_models.weights import load_weights, save_weights
 
 BATCH = 24
+FINISHED = -1  # the epoch that Ultralytics leaves in a run's last checkpoint
 
 
 class Trainer(DetectionTrainer):
@@ -47,12 +48,19 @@ class Trainer(DetectionTrainer):
 
 
 def train_detector(
-    run: Run, epochs: int, size: int, lr: float, last_lr: float, pasted: int
+    run: Run,
+    epochs: int,
+    size: int,
+    lr: float,
+    last_lr: float,
+    pasted: int,
+    hours: float | None = None,
 ) -> None:
-    run.begin(epochs=epochs, size=size, lr=lr, last_lr=last_lr, pasted=pasted)
+    run.begin(epochs=epochs, size=size, lr=lr, last_lr=last_lr, pasted=pasted, hours=hours)
     last = run.folder / "weights" / "last.pt"
-    if last.exists() and load_checkpoint(last)[1]["epoch"] in (-1, epochs - 1):
-        print(f"{run.folder}: all {epochs} epochs are done")
+    ended = [FINISHED] if hours else [FINISHED, epochs - 1]
+    if last.exists() and load_checkpoint(last)[1]["epoch"] in ended:
+        print(f"{run.folder}: all its epochs are done")
         return
     Trainer(
         run,
@@ -63,6 +71,7 @@ def train_detector(
         device=run.device,
         seed=run.seed,
         epochs=epochs,
+        time=hours,
         imgsz=size,
         batch=BATCH,
         nbs=BATCH,

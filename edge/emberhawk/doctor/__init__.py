@@ -1,0 +1,21 @@
+"""The pre-flight check."""
+
+from collections.abc import Iterator
+
+from emberhawk.doctor import computer, devices, software
+from emberhawk.doctor.finding import Finding
+from emberhawk.frames import CAMERAS
+from emberhawk.perception.models import best_models
+from emberhawk.settings import Settings
+
+
+def examine(settings: Settings, seconds: float) -> Iterator[Finding]:
+    cameras = [camera for camera in CAMERAS if settings.camera(camera).source]
+    yield from software.check_settings(settings, cameras)
+    yield software.check_bundle(settings)
+    models = best_models(settings, cameras or CAMERAS)
+    yield from software.check_backend(models)
+    yield software.check_zeromq(settings.zmq)
+    yield from devices.check_devices(settings, cameras, models, seconds)
+    yield computer.check_storage(settings.storage)
+    yield computer.check_temperature(settings.schedule.hot_celsius)

@@ -1,0 +1,111 @@
+import os
+import shutil
+import socket
+import time
+
+import pytest
+
+from emberhawk import board, load_settings
+from emberhawk.doctor import computer, examine, software
+from emberhawk.runtime.bundle import DEFAULT_BUNDLE
+from emberhawk.sim.flight import straight
+from emberhawk.sim.world import World
+from flying import write_terrain
+from gpus import fake_gpu
+from peers import flown
+from running import PATIENCE_S, assert_refused, emberhawk, free_port, messages
+from scenes import endless_thermal
+
+WORLD = World()
+
+
+@pytest.fixture(scope="module")
+def frames(tmp_path_factory):
+    return str(endless_thermal(tmp_path_factory.mktemp("frames")))
+
+
+def autopilot(obeys=True):
+    return flown(WORLD, straight(WORLD.point(0, 0, 100), 0, 5, 0), obeys)
+
+
+def troubles(seconds=0.3, **sections):
+    sections.setdefault("zmq", {"bind": f"tcp://127.0.0.1:{free_port()}"})
+    found = [f for f in examine(load_settings(**sections), seconds) if f.state == "fail"]
+    assert all(finding.remedy for finding in found)
+    return [f"{finding.check}: {finding.text}" for finding in found]
+
+
+def test_a_sound_rig_passes_every_check(tmp_path, frames):
+    write_terrain(tmp_path / "terrain.tif", WORLD)
+    with autopilot() as endpoint:
+        (tmp_path / "rig.toml").write_text(
+            f'thermal = {{ source = "{frames}", hfov_deg = 50 }}\n'
+            f'mavlink.endpoint = "{endpoint}"\nzmq.bind = "tcp://127.0.0.1:{free_port()}"\n'
+            'storage.dir = "flights"\nterrain.file = "terrain.tif"\n'
+        )
+        arguments = ["--config", tmp_path / "rig.toml", "--json", "--seconds", PATIENCE_S]
+        result = emberhawk("doctor", *arguments)
+    checks = "settings bundle backend zeromq thermal clock autopilot terrain storage temperature"
+    assert {line["check"]: line["state"] for line in messages(result)} == dict.fromkeys(
+        checks.split(), "ok"
+    ), result.stdout
+    assert result.returncode == 0
+    assert not (tmp_path / "flights").exists()
+
+
+def test_a_failure_gives_its_remedy_and_status_1_and_bad_settings_give_2(tmp_path):
+    result = emberhawk("doctor", "--rgb", "/dev/video99", "--seconds", 0.5)
+    assert result.returncode == 1
+    assert "FAIL  rgb         /dev/video99: no such device\n" in result.stdout
+    assert "-> check its cable" in result.stdout
+    (tmp_path / "rig.toml").write_text("[rgb]\nsorce = 1")
+    assert_refused(emberhawk("doctor", "--config", tmp_path / "rig.toml"), "sorce")
+
+
+def test_each_broken_part_is_named(tmp_path, frames, monkeypatch):
+    bundle = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "bundle")
+    (bundle / "gate-84.onnx").write_text("damaged")
+    (tmp_path / "file").touch()
+    (tmp_path / "thermal_zone0").mkdir()
+    (tmp_path / "thermal_zone0" / "temp").write_text("97000")
+    monkeypatch.setattr(board, "THERMAL_ZONES", tmp_path)
+    monkeypatch.setattr(software, "installed_packages", lambda: ["onnxruntime", "onnxruntime-gpu"])
+    with socket.create_server(("127.0.0.1", 0)) as taken, fake_gpu(tmp_path) as faults:
+        (faults / "cudaGetDevice").write_text("fail")
+        found = troubles(
+            2,
+            thermal={"source": frames, "encoding": "centikelvin"},
+            models={"bundle": str(bundle)},
+            zmq={"bind": f"tcp://127.0.0.1:{taken.getsockname()[1]}"},
+            mavlink={"endpoint": str(tmp_path / "ttyTHS1")},
+            terrain={"file": str(tmp_path / "file")},
+            storage={"dir": str(tmp_path / "file" / "flights")},
+        )
+    expected = [
+        ("bundle", "gate-84.onnx: fails its checksum"),
+        ("backend", "onnxruntime and onnxruntime-gpu"),
+        ("backend", "cudaGetDevice"),
+        ("zeromq", "in use"),
+        ("thermal", "needs 16 bits"),
+        ("autopilot", "ttyTHS1"),
+        ("terrain", "file"),
+        ("storage", os.strerror(20)),
+        ("temperature", "97 °C"),
+    ]
+    assert len(found) == len(expected), found
+    for line, (check, words) in zip(found, expected, strict=True):
+        assert line.startswith(check) and words in line
+
+
+def test_a_silent_autopilot_differs_from_one_that_does_not_hear_us():
+    nobody = f"udpin:127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
+    assert troubles(mavlink={"endpoint": nobody})[1:] == ["autopilot: no autopilot is heard"]
+    with autopilot(obeys=False) as endpoint:
+        assert (
+            "too slow: GLOBAL_POSITION_INT at 0" in troubles(3, mavlink={"endpoint": endpoint})[1]
+        )
+
+
+def test_a_board_clock_far_from_gps_time_is_a_warning():
+    assert computer.check_clock(time.time() - time.monotonic() + 864_000).state == "warn"
+    assert computer.check_clock(None).state == "warn"
