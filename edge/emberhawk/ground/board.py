@@ -130,13 +130,13 @@ class Board:
 
 def _newer(old: Report, new: Report) -> Report:
     """The higher revision wins. The radio's copy of one is coarser, and has no times."""
-    newer = new.fire.revision > old.fire.revision
-    fuller = new.fire.revision == old.fire.revision and new.fire.time and not old.fire.time
-    if not (newer or fuller):
+    winner = max(old, new, key=lambda report: (report.fire.revision, bool(report.fire.time)))
+    first_seen = winner.fire.first_seen or old.fire.first_seen or new.fire.first_seen
+    if winner is old and first_seen == old.fire.first_seen:
         return old
-    first_seen = new.fire.first_seen or old.fire.first_seen
+    sighted = new.fire.revision > old.fire.revision and new.active
     return Report(
-        new.fire.model_copy(update={"first_seen": first_seen}),
+        winner.fire.model_copy(update={"first_seen": first_seen}),
         min(filter(None, (old.first_heard, new.first_heard)), default=None),
-        (new.last_heard if newer and new.active else None) or old.last_heard,
+        (new.last_heard if sighted else None) or old.last_heard,
     )

@@ -1,6 +1,7 @@
 """Who may use the page: no other web site, and beyond loopback only those with the token."""
 
 import os
+import re
 import secrets
 from dataclasses import dataclass
 from ipaddress import ip_address
@@ -47,8 +48,7 @@ class Guard:
             abort(403, "Other web sites may not use the ground station.")
         if self.token is None:
             # A site whose name is made to point at this computer would count as our own.
-            name = request.host.removesuffix(f":{request.host.rpartition(':')[2]}")
-            if not is_loopback(name):
+            if not is_loopback(re.sub(r":\d+$", "", request.host)):
                 abort(403, "Open this page as 127.0.0.1 or localhost.")
             return None
         return self._check_token(self.token)

@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import shapely
+from pydantic import ValidationError
+from shapely.errors import ShapelyError
 
 from emberhawk.errors import InputError
 from emberhawk.ground.board import Fact
@@ -56,7 +58,9 @@ def naming(path: Path) -> Iterator[None]:
     """Any trouble with the file becomes one line that names it."""
     try:
         yield
-    except (OSError, sqlite3.Error, ValueError, TypeError, shapely.errors.ShapelyError) as error:
+    except (ValidationError, json.JSONDecodeError, TypeError, LookupError, ShapelyError):
+        raise InputError(f"{path}: a row is damaged") from None
+    except (OSError, sqlite3.Error, ValueError) as error:
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
         raise InputError(f"{path}: {cause}") from None
 

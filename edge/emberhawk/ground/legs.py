@@ -46,24 +46,22 @@ class Trail:
     def __init__(self, vehicle: str, incident: str, boot: str) -> None:
         self._leg = Leg(vehicle, incident, boot, -math.inf)
         self._flown_t = -math.inf
+        self._lon: float | None = None
         self._points: list[Point] = []
         self._outlines: list[shapely.Polygon] = []
         self._done: list[Leg] = []
 
     def flew(self, t: float, lon: float, lat: float) -> None:
-        check_point(lon, lat)
+        point = self._unwrapped(lon, lat)
         self._reach(t, broken=t - self._flown_t > GAP_S)
-        before = self._points or self._leg.path or [(lon, lat)]
-        self._points.append((round(beside(lon, before[-1][0]), 6), round(lat, 6)))
+        self._points.append(point)
         self._flown_t = t
 
     def examined(self, t: float, outline: Sequence[Point]) -> None:
         if not 3 <= len(outline) <= MAX_CORNERS:
             raise ValueError(f"a footprint has {len(outline)} corners")
-        for corner in outline:
-            check_point(*corner)
+        corners = [self._unwrapped(*corner) for corner in outline]
         self._reach(t, broken=False)
-        corners = [(beside(lon, outline[0][0]), lat) for lon, lat in outline]
         self._outlines.append(shapely.Polygon(corners))
 
     def take(self) -> list[Leg]:
@@ -71,6 +69,11 @@ class Trail:
         self._settle()
         done, self._done = self._done, []
         return done
+
+    def _unwrapped(self, lon: float, lat: float) -> Point:
+        check_point(lon, lat)
+        self._lon = beside(lon, lon if self._lon is None else self._lon)
+        return round(self._lon, 6), round(lat, 6)
 
     def _reach(self, t: float, broken: bool) -> None:
         if not math.isfinite(t):

@@ -93,7 +93,7 @@ setUpList(actions);
 setUpDetail(actions);
 byId("fit").onclick = () => frameAll(everything, true);
 byId("news").onclick = () => actions.pick(news.at(-1).key);
-byId("downloads").lastElementChild.onclick = () => (byId("downloads").open = false);
+byId("downloads").lastElementChild.onclick = () => byId("downloads").removeAttribute("open");
 map.on("moveend", () => drawLabels(view.shown, view.zones, actions));
 addTiles();
 

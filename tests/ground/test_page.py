@@ -1,0 +1,149 @@
+import math
+import subprocess
+import time
+
+import pytest
+from aircraft import (
+    HOSTILE,
+    Ground,
+    fire,
+    ground,
+    picture,
+    publishing,
+    status,
+    write_journal,
+)
+from browsing import CHROMIUM, chromium, new_page
+from playwright.sync_api import expect
+
+from emberhawk.sim.sortie import WORLD
+from running import PATIENCE_S, free_port, started
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
+expect.set_options(timeout=PATIENCE_S * 1000)
+
+UNDER_PIN = """async (symbol) => {
+    const { map } = await import("./page/map.js");
+    const { x, y, width, height } = symbol.getBoundingClientRect();
+    const centre = { clientX: x + width / 2, clientY: y + height / 2 };
+    const { lat, lng } = map.mouseEventToLatLng(centre);
+    return [lat, lng];
+}"""
+COUNT_NOTES = """window.notes = 0;
+    const start = OscillatorNode.prototype.start;
+    OscillatorNode.prototype.start = function (when) { window.notes++; start.call(this, when); };"""
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def page(browser):
+    page = new_page(browser)
+    page.set_default_timeout(PATIENCE_S * 1000)
+    yield page
+    page.close()
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def test_the_page_follows_the_demo(page):
+    with started("demo", "--ground", "--port", 0, stdout=subprocess.PIPE) as process:
+        demo = Ground(process)
+        page.goto(demo.address)
+        expect(page.locator("#fleet")).to_contain_text("demo")
+        expect(page.locator("#preview .box").first).to_be_attached()
+        page.locator("#list .row", has_text="Fire 1").click()
+        page.locator("#evidence button").first.click()
+        page.locator("dialog img").evaluate("image => image.decode()")
+        press(page, "Close")
+        page.get_by_label("Note", exact=True).fill("Crew 2 is on its way")
+        press(page, "Confirmed")
+        expect(page.locator("#saved")).to_contain_text("Saved")
+
+        page.reload()
+        row = page.locator("#list .row", has_text="Fire 1")
+        expect(row).to_contain_text("Confirmed")
+        expect(row).to_contain_text("Crew 2 is on its way")
+
+        next(line for line in process.stdout if "has stopped" in line)
+        expect(page.locator("#alarms")).to_contain_text("demo LOST")
+        expect(page.locator("#preview")).to_contain_text("NOT LIVE")
+        row.click()
+        truth = WORLD.fires[0].east, WORLD.fires[0].north
+        written = map(float, page.locator("#coordinates b").first.inner_text().split(","))
+        drawn = page.locator(".pin.selected .symbol").evaluate(UNDER_PIN)
+        assert math.dist(WORLD.east_north(*written), truth) < 10
+        assert math.dist(WORLD.east_north(*drawn), truth) < 10
+        assert page.errors == []
+        page.goto("about:blank")
+        assert demo.stop() == 0
+
+
+def test_news_and_trouble_are_loud_and_names_stay_text(page, tmp_path):
+    port, who = free_port(), {"vehicle": HOSTILE}
+    page.add_init_script(COUNT_NOTES)
+    with publishing() as wifi:
+        with ground(tmp_path, wifi.endpoint, port=port) as station:
+            station.connect(wifi, **who)
+            page.goto(station.address)
+            page.locator("#counts", has_text="0 open").click()
+            wifi.publish(fire(1, seen=time.time(), **who))
+            wifi.publish(picture(1, camera=HOSTILE, **who))
+            page.locator("#news", has_text="NEW: Fire 1").click()
+            assert page.evaluate("notes") >= 3
+            page.get_by_label("Note", exact=True).fill(HOSTILE)
+            press(page, "Put out")
+            expect(page.locator("#title")).to_contain_text(f"Put out · ± 6 m · {HOSTILE}")
+
+            press(page, "Sound on")
+            played = page.evaluate("notes")
+            wifi.publish(fire(1, seen=time.time() + 600, revision=2, **who))
+            expect(page.locator("#news")).to_contain_text("SEEN AGAIN")
+            wifi.publish(status(problems=[("camera_silent", f"rgb: {HOSTILE}")], **who))
+            expect(page.locator("#alarms")).to_contain_text(f"{HOSTILE} BLIND rgb: {HOSTILE}")
+            assert page.evaluate("[notes, window.hit]") == [played, None] and page.errors == []
+            station.stop()
+
+        press(page, "False alarm")
+        expect(page.locator("#saved")).to_contain_text("NOT SAVED")
+        expect(page.locator("#alarms")).to_contain_text("NO GROUND STATION")
+        with ground(tmp_path, wifi.endpoint, port=port):
+            expect(page.locator("#alarms")).not_to_contain_text("NO GROUND STATION")
+            expect(page.locator("#title")).to_contain_text("Seen again")
+
+
+def test_a_journal_of_hundreds_reads_as_zones_and_downloads(page, tmp_path):
+    spots = [
+        fire(n + 1, 600 * (n // 50) + 9 * (n % 7), 9 * (n % 50 // 7), labels=["hotspot"])
+        for n in range(300)
+    ]
+    write_journal(tmp_path, *spots, fire(301, position=None), picture(1), flown_s=30)
+    with ground(tmp_path, tmp_path) as station:
+        page.goto(station.address)
+        rows = page.locator("#list .row")
+        expect(rows).to_contain_text(["No position", *["50 hotspots"] * 6])
+        expect(page.locator("#list .row.old")).to_have_count(7)
+        page.locator(".zone-pin", has_text="Zone 51").click()
+        expect(rows).to_have_count(50)
+        page.locator("#leave-zone").click()
+        page.get_by_label("Number, aircraft or note").fill("77")
+        expect(page.locator("#counts")).to_contain_text("300 filtered out")
+        rows.click()
+        page.get_by_role("button", name="Copy").last.click()
+        page.get_by_label("Note", exact=True).press("ControlOrMeta+V")
+        (row,) = [row for row in station.rows() if row["number"] == 77]
+        expect(page.get_by_label("Note", exact=True)).to_have_value(row["mgrs"])
+
+        page.get_by_text("Download").click()
+        with page.expect_download() as download:
+            page.get_by_role("link", name="Report").click()
+        download.value.save_as(tmp_path / "report.html")
+        page.goto((tmp_path / "report.html").as_uri())
+    assert [page.locator(part).count() for part in ("tbody tr", ".map", "image")] == [301, 7, 1]
+    assert page.errors == []
