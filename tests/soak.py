@@ -135,6 +135,11 @@ def fly(folder, minutes):
     }
 
 
+def is_placed(fire):
+    """Until the autopilot's attitude flows, a fire only has the aircraft's position."""
+    return fire["position"] and fire["position"]["error_m"] < 20
+
+
 def kill(folder, times):
     embers, ids, lost = defaultdict(set), defaultdict(set), 0
     for run in range(times):
@@ -151,7 +156,7 @@ def kill(folder, times):
         fires = [each for each in heard if each["type"] == "fire" and each["boot"] == boot]
         kept = {record.id for record in latest_journal(folder / "flights").read().fires}
         lost += len({fire["id"] for fire in fires} - kept)
-        for fire in (fire for fire in fires if fire["position"]):
+        for fire in filter(is_placed, fires):
             east, north = WORLD.east_north(fire["position"]["lat"], fire["position"]["lon"])
             ember = min(EMBERS, key=lambda each: np.hypot(each.east - east, each.north - north))
             embers[fire["id"]].add(ember)

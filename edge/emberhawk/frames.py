@@ -1,5 +1,6 @@
 """What cameras deliver and models look at."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -12,12 +13,23 @@ CAMERAS: tuple[Camera, ...] = ("rgb", "thermal")
 
 @dataclass(frozen=True)
 class Frame:
-    """An upright picture: 8-bit BGR for the RGB camera, and the thermal camera's own values."""
+    """An upright picture: 8-bit BGR for the RGB camera, and the thermal camera's own values.
+
+    A video's `picture` is a function, so that a frame that nobody looks at is never converted to
+    BGR. Only `kept` makes such a frame outlast the next one.
+    """
 
     camera: Camera
     index: int
     t: float
-    pixels: Array
+    picture: Array | Callable[[], Array]
+
+    @property
+    def pixels(self) -> Array:
+        return self.picture() if callable(self.picture) else self.picture
+
+    def kept(self) -> "Frame":
+        return Frame(self.camera, self.index, self.t, self.pixels)
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ class VideoOut:
         self._written = 0
 
     def add(self, frame: Frame) -> None:
-        self._frames[frame.camera] = frame
+        self._frames[frame.camera] = frame.kept()
         due = round(frame.t * self._fps) + 1
         if len(self._frames) < len(self._replay.sources) or self._written >= due:
             return

@@ -4,14 +4,12 @@ import math
 from collections import Counter
 from collections.abc import Callable
 
-import numpy as np
-
 from emberhawk.fires.journal import Entry, FireEntry, Incident
 from emberhawk.fires.logbook import Logbook, Outline, outline_of
 from emberhawk.fires.pictures import small_jpeg
 from emberhawk.fires.registry import Registry
 from emberhawk.fires.tracks import Tracker
-from emberhawk.frames import CAMERAS, Camera, Frame
+from emberhawk.frames import CAMERAS, Array, Camera, Frame
 from emberhawk.geo.locator import Locator
 from emberhawk.messages import (
     Detection,
@@ -72,9 +70,35 @@ class Pipeline:
         if not newest or frame.camera not in self.models.finders:
             return []
         if self._scheduler.due(frame.camera, frame.t, self.slowdown) and not self._repeats(frame):
-            return self._look(frame)
+            return self.look(frame)
         self.trackers[frame.camera].follow(frame)
         return []
+
+    def look(self, frame: Frame) -> list[Message]:
+        """Examine a frame now, whatever the schedule says."""
+        sightings, view = self.models.finders[frame.camera](frame.pixels), self.locator.view(frame)
+        if view and (offset := self._stamp.utc_offset) is not None:
+            sightings = [each for each in sightings if not view.is_sun(each, frame.t + offset)]
+        self._examined[frame.camera] = frame.kept()
+        self.looks[frame.camera] += 1
+        self._scheduler.looked(frame.camera, frame.t, found=bool(sightings))
+        tracks = self.trackers[frame.camera].update(frame, sightings)
+        detection = detection_of(frame, sightings, self._stamp, footprint=outline_of(view))
+        news = self.registry.report(frame, tracks, view)
+        for message in news:
+            self._logbook.record(
+                message
+                if isinstance(message, Picture)
+                else FireEntry.of(self.registry.records[message.id])
+            )
+        self._logbook.examined(frame, detection.footprint)
+        return [detection, *news, *self._preview(frame, sightings)]
+
+    def not_before(self, camera: Camera) -> float:
+        """As things stand, this camera's earlier frames would only be counted."""
+        gate = self.models.gate if camera == "rgb" else None
+        looks = self._scheduler.not_before(camera) if camera in self.models.finders else math.inf
+        return min(looks, self.trackers[camera].not_before, gate.not_before if gate else math.inf)
 
     def problems(self) -> list[Problem]:
         return [
@@ -96,30 +120,11 @@ class Pipeline:
     def _repeats(self, frame: Frame) -> bool:
         """The same picture again is no new evidence."""
         last = self._examined.get(frame.camera)
-        if last and np.array_equal(last.pixels.view(np.uint8), frame.pixels.view(np.uint8)):
+        if last and _identical(last.pixels, frame.pixels):
             self._frozen_s[frame.camera] = frame.t - last.t
             return True
         self._frozen_s[frame.camera] = 0
         return False
-
-    def _look(self, frame: Frame) -> list[Message]:
-        sightings, view = self.models.finders[frame.camera](frame.pixels), self.locator.view(frame)
-        if view and (offset := self._stamp.utc_offset) is not None:
-            sightings = [each for each in sightings if not view.is_sun(each, frame.t + offset)]
-        self._examined[frame.camera] = frame
-        self.looks[frame.camera] += 1
-        self._scheduler.looked(frame.camera, frame.t, found=bool(sightings))
-        tracks = self.trackers[frame.camera].update(frame, sightings)
-        detection = detection_of(frame, sightings, self._stamp, footprint=outline_of(view))
-        news = self.registry.report(frame, tracks, view)
-        for message in news:
-            self._logbook.record(
-                message
-                if isinstance(message, Picture)
-                else FireEntry.of(self.registry.records[message.id])
-            )
-        self._logbook.examined(frame, detection.footprint)
-        return [detection, *news, *self._preview(frame, sightings)]
 
     def _preview(self, frame: Frame, sightings: list[Sighting]) -> list[Preview]:
         waited = min(frame.t - self._previewed_t.get(frame.camera, -math.inf), 1e9)
@@ -128,6 +133,12 @@ class Pipeline:
         self._previewed_t[frame.camera] = frame.t
         jpeg, objects = small_jpeg(frame.pixels, sightings)
         return [Preview(**self._stamp(frame.t), camera=frame.camera, objects=objects, jpeg=jpeg)]
+
+
+def _identical(a: Array, b: Array) -> bool:
+    """One row nearly always settles it. Bytes are compared, since NaN differs from itself."""
+    middle = len(a) // 2
+    return a.shape == b.shape and all(a[r].tobytes() == b[r].tobytes() for r in (middle, ...))
 
 
 def detection_of(

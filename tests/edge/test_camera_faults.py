@@ -115,7 +115,7 @@ def test_a_stuck_camera_on_a_moving_aircraft_leaves_no_trail_of_fires():
     world = World(fires=(Blaze(0, 0, 2),))
     aircraft = Aircraft(world, see=lambda _: [seen(160)])
     feed = aircraft.pipeline.feed
-    aircraft.pipeline.feed = lambda frame: feed(replace(frame, pixels=frame.pixels * 0))
+    aircraft.pipeline.feed = lambda frame: feed(replace(frame, picture=frame.pixels * 0))
     aircraft.fly(straight(world.point(0, 0, 100), 0, 15, 0), 30)
     assert aircraft.fires() == []
     assert [problem.code for problem in aircraft.pipeline.problems()] == ["camera_frozen"]
@@ -131,7 +131,7 @@ def test_a_shutters_repeats_neither_confirm_nor_move_a_fire():
             if frozen_from <= frame.t < frozen_from + 3:
                 held[:] = held or [frame.pixels, see(aircraft.eye)]
                 aircraft.see = lambda _: held[1]
-                return feed(replace(frame, pixels=held[0]))
+                return feed(replace(frame, picture=held[0]))
             aircraft.see = see
             return feed(frame)
 

@@ -19,7 +19,8 @@ FRAMES = [meadow(48, 64, seed) for seed in range(5)]
 
 
 def frames_of(path, **settings):
-    return list(open_source("rgb", CameraSettings(source=str(path), **settings)).frames)
+    source = open_source("rgb", CameraSettings(source=str(path), **settings))
+    return [frame.kept() for frame in source.frames]
 
 
 def test_a_folder_plays_in_counting_order_without_its_stray_files(tmp_path):

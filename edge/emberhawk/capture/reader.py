@@ -16,6 +16,7 @@ BACKLOG = 4  # rides out one look; more would only add age
 RETRY_S = 1.0
 SILENT_AFTER_S = 2.0
 RATE_OVER_FRAMES = 30
+SKIP_UNDER_S = 0.08  # with longer gaps between frames, skipping one could make the patrol late
 
 Opener = Callable[[Camera, CameraSettings], Source]
 
@@ -34,6 +35,11 @@ class Inbox:
             self._dropped += len(self._frames) == BACKLOG
             self._frames.append(frame)
             self._times.append(frame.t)
+
+    def skip(self, t: float) -> None:
+        """A frame that no model wants still shows that the camera works."""
+        with self._lock:
+            self._times.append(t)
 
     def take(self) -> list[Frame]:
         with self._lock:
@@ -66,6 +72,7 @@ class Reader(Thread):
         self._error: str | None = None
         self._patience = SILENT_AFTER_S
         self._count = 0
+        self.wanted_from = -math.inf
         self.alive_t = time.monotonic()  # the last sign of life, or when the next is due
 
     def run(self) -> None:
@@ -94,14 +101,18 @@ class Reader(Thread):
 
     def _play(self, source: Source) -> None:
         self._patience = max(SILENT_AFTER_S, 2 / source.fps)
-        start = time.monotonic()
+        start, previous_t = time.monotonic(), -math.inf
         for frame in source.frames:
             now = time.monotonic()
             self.alive_t = now if source.live else max(start + frame.t, now)
             if self._stopping.wait(self.alive_t - now):
                 return
-            self.inbox.put(replace(frame, index=self._count, t=time.monotonic()))
-            self._count, self._error = self._count + 1, None
-            self._wake()
+            frame = replace(frame, index=self._count, t=time.monotonic())
+            if frame.t < self.wanted_from and frame.t - previous_t < SKIP_UNDER_S:
+                self.inbox.skip(frame.t)
+            else:
+                self.inbox.put(frame.kept())
+                self._wake()
+            self._count, self._error, previous_t = self._count + 1, None, frame.t
         self.ended = not source.live
         self._error = f"{source.name}: the stream broke off" if source.live else None

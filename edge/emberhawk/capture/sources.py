@@ -77,6 +77,26 @@ def _folder_frames(camera: Camera, paths: list[Path], fps: float) -> Iterator[Fr
         index += 1
 
 
+@dataclass
+class _Grabbed:
+    """The frame that a capture holds just now."""
+
+    camera: Camera
+    capture: cv2.VideoCapture | None
+    name: str
+    pixels: Array | None = None
+
+    def __call__(self) -> Array:
+        if self.pixels is None:
+            assert self.capture, "the next frame has taken its place"
+            ok, pixels = self.capture.retrieve()
+            if not ok:
+                raise InputError(f"{self.name}: a frame is damaged")
+            check_size(pixels.shape[1], pixels.shape[0], self.name)
+            self.pixels = to_bgr(pixels) if self.camera == "rgb" else pixels
+        return self.pixels
+
+
 def _video_frames(
     camera: Camera, capture: cv2.VideoCapture, name: str, fps: float, live: bool
 ) -> Iterator[Frame]:
@@ -84,16 +104,15 @@ def _video_frames(
     stated_s = 0 if live else capture.get(cv2.CAP_PROP_FRAME_COUNT) / fps
     try:
         while bad_reads < (1 if live else MAX_BAD_READS):
-            ok, pixels = capture.read()
+            ok = capture.grab()
             bad_reads = 0 if ok else bad_reads + 1
             if ok:
-                check_size(pixels.shape[1], pixels.shape[0], name)
                 stamp = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 if not stamp - origin > t:  # the first frame, or timestamps that stall or restart
                     origin = stamp - (t + 1 / fps)
                 t = stamp - origin
-                yield make_frame(camera, index, t, pixels)
-                index += 1
+                yield Frame(camera, index, t, picture := _Grabbed(camera, capture, name))
+                picture.capture, index = None, index + 1
         if index and t + 1 / fps < WHOLE_SHARE * stated_s:
             log.warning(
                 "%s: damaged or cut short: read %.1f s of %.1f s", name, t + 1 / fps, stated_s

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from emberhawk.fires.atlas import Atlas
 from emberhawk.fires.record import FireRecord, distance_m
 from emberhawk.frames import Array
 from emberhawk.geo.earth import offset, wrapped
@@ -21,22 +22,10 @@ def reach_m(a: Fix | Estimate, b: Fix | Estimate, same_fire_m: float) -> float:
     return math.hypot(a.radius_m, b.radius_m) + a.size_m + b.size_m + same_fire_m
 
 
-def nearby(
-    records: Iterable[FireRecord], lat: float, lon: float, within_m: float
-) -> list[tuple[FireRecord, Estimate]]:
-    """The placed fires whose own circles come within the distance, nearest first."""
-    placed = [(record, place) for record in records if (place := record.place)]
-    rows = np.reshape([(p.lat, p.lon, p.radius_m + p.size_m) for _, p in placed], (-1, 3))
-    distances = np.hypot(*offset(lat, lon, rows[:, :2]).T)
-    near = np.flatnonzero(distances <= within_m + rows[:, 2])
-    return [placed[index] for index in near[np.argsort(distances[near])]]
-
-
-def fire_at(records: Iterable[FireRecord], fix: Fix, same_fire_m: float) -> FireRecord | None:
-    near = nearby(records, fix.lat, fix.lon, fix.radius_m + fix.size_m + same_fire_m)
-    return next(
-        (r for r, place in near if distance_m(fix, place) <= reach_m(fix, place, same_fire_m)), None
-    )
+def fires_at(atlas: Atlas, fix: Fix, same_fire_m: float) -> list[FireRecord]:
+    """Nearest first."""
+    near = atlas.nearby(fix.lat, fix.lon, fix.radius_m + fix.size_m + same_fire_m)
+    return [r for r, place in near if distance_m(fix, place) <= reach_m(fix, place, same_fire_m)]
 
 
 def fire_towards(records: Iterable[FireRecord], place: Fix | Estimate) -> FireRecord | None:
@@ -73,9 +62,7 @@ def points_at(line: Sightline, record: FireRecord, stretch: float = 1) -> bool:
     return baseline <= SAME_VIEWPOINT_M and turned <= allowed
 
 
-def match_spots(
-    records: Iterable[FireRecord], fixes: list[Fix], numbers: list[int | None]
-) -> list[int | None]:
+def match_spots(atlas: Atlas, fixes: list[Fix], numbers: list[int | None]) -> list[int | None]:
     """Mop-up: one known spot at most for each of a frame's fixes, whose tracks had `numbers`.
 
     Spots may be closer together than the GPS is accurate. But a frame's fixes are all wrong in
@@ -84,9 +71,7 @@ def match_spots(
     origin = fixes[0]
     seen = offset(origin.lat, origin.lon, [(fix.lat, fix.lon) for fix in fixes])
     doubt = math.sqrt(2) * float(np.median([fix.radius_m for fix in fixes]))
-    known = nearby(
-        records, origin.lat, origin.lon, np.hypot(*seen.T).max() + doubt + SPOT_TOLERANCE_M
-    )
+    known = atlas.nearby(origin.lat, origin.lon, np.hypot(*seen.T).max() + doubt + SPOT_TOLERANCE_M)
     if not known:
         return [None] * len(fixes)
     steps = offset(origin.lat, origin.lon, [(p.lat, p.lon) for _, p in known]) - seen[:, None]

@@ -1,12 +1,13 @@
 """Which fire each track is: on the ground where its place is known, else in the picture."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
 from emberhawk.fires import matching
+from emberhawk.fires.atlas import Atlas
 from emberhawk.fires.record import FireRecord, distance_m
 from emberhawk.fires.tracks import Track, Tracker, gaps
 from emberhawk.frames import Camera
@@ -34,7 +35,7 @@ class Numbering:
 
     settings: Settings
     trackers: Mapping[Camera, Tracker]
-    records: dict[int, FireRecord]
+    records: Atlas
     camera: Camera
     looks: dict[Track, Look]
 
@@ -53,8 +54,7 @@ class Numbering:
                 if track.fire_id:
                     self._add(track, self.records[track.fire_id], found)
             if all(track.fire_id is None for track in waiting):
-                number = waiting[0].fire_id = max(self.records, default=0) + 1
-                self.records[number] = FireRecord(id=number)
+                waiting[0].fire_id = self.records.new().id
             else:
                 waiting = [track for track in waiting if track.fire_id is None]
         return found
@@ -63,6 +63,7 @@ class Numbering:
         record.add_sighting(self.camera, track.sighting)
         if record.id not in found:  # one look a frame, from its best part
             record.add_look(self.looks[track])
+            self.records.file(record)
         found.setdefault(record.id, []).append(track)
 
     def _match_spots(self, found: dict[int, list[Track]]) -> set[Track]:
@@ -71,13 +72,14 @@ class Numbering:
         if not fixes:
             return set()
         before = [track.fire_id for track in fixes]
-        numbers = matching.match_spots(self.records.values(), list(fixes.values()), before)
+        numbers = matching.match_spots(self.records, list(fixes.values()), before)
         for track, number in zip(fixes, numbers, strict=True):
             own = self.records.get(track.fire_id or 0)
             if own and not own.place and not own.merged_into:  # numbered in a gap in the telemetry
                 if number is None:
                     continue
                 self.records[number].swallow(own)
+                self.records.file(self.records[number], own)
                 found[own.id] = []
             track.fire_id = number if track.proven or track.fire_id else None
         return set(fixes)
@@ -108,16 +110,16 @@ class Numbering:
 
     def _join(self, track: Track) -> FireRecord | None:
         look, in_frame = self.looks[track], {other.fire_id for other in self.looks}
-        records = [
-            r
-            for r in self.records.values()
-            if r.id not in in_frame or not self._seen_apart(track, r)
-        ]
+
+        def free(records: Iterable[FireRecord]) -> Iterator[FireRecord]:
+            return (r for r in records if r.id not in in_frame or not self._seen_apart(track, r))
+
         if fix := placed(look):
-            near = matching.fire_at(records, fix, self._same_fire_m) or self._neighbour(track)
-            return near or matching.fire_towards(records, fix)
+            near = next(free(matching.fires_at(self.records, fix, self._same_fire_m)), None)
+            near = near or self._neighbour(track)
+            return near or matching.fire_towards(free(self.records.bearings_only()), fix)
         if isinstance(look, Sightline):
-            return self._neighbour(track) or matching.fire_along(records, look)
+            return self._neighbour(track) or matching.fire_along(free(self.records.values()), look)
         return self._neighbour(track)
 
     def _neighbour(self, track: Track) -> FireRecord | None:

@@ -8,7 +8,8 @@ from itertools import combinations
 import cv2
 import numpy as np
 
-from emberhawk.fires.matching import fire_towards, nearby
+from emberhawk.fires.atlas import Atlas
+from emberhawk.fires.matching import fire_towards
 from emberhawk.fires.numbering import Numbering, flame, placed
 from emberhawk.fires.pictures import evidence
 from emberhawk.fires.record import SCORE_STEP, FireRecord, distance_m
@@ -36,7 +37,7 @@ class Registry:
         known: Iterable[FireRecord] = (),
     ) -> None:
         self.incident = incident
-        self.records = {record.id: record for record in known}
+        self.records = Atlas(known)
         self._settings, self._trackers, self._stamp = settings, trackers, stamp
         self._mopup = settings.profile == "mopup"
         self._same_fire_m = 0 if self._mopup else settings.fires.same_fire_m
@@ -87,19 +88,20 @@ class Registry:
             return set()
         older, newer = sorted((record, other), key=lambda each: each.id)
         older.swallow(newer)
+        self.records.file(older, newer)
         return {older.id, newer.id}
 
     def _twin(self, record: FireRecord) -> FireRecord | None:
         if (place := record.place) is None or record.hits % 3:  # places move slowly
             return None
         within = place.radius_m + place.size_m + self._same_fire_m
-        for other, there in nearby(self.records.values(), place.lat, place.lon, within):
+        for other, there in self.records.nearby(place.lat, place.lon, within):
             smoke = sum(each.radius_m for each in (place, there) if each.grade < Grade.FLAME)
             limit = SAME_SPOT_M if self._mopup else self._same_fire_m + place.size_m + there.size_m
             apart = other.id in record.apart or record.id in other.apart
             if other is not record and not apart and distance_m(place, there) <= limit + smoke:
                 return other
-        return None if self._mopup else fire_towards(self.records.values(), place)
+        return None if self._mopup else fire_towards(self.records.bearings_only(), place)
 
     def _note_misses(
         self, frame: Frame, view: View, footprint: Array, looks: Iterable[Look]
@@ -108,9 +110,7 @@ class Registry:
         here, outline, changed = view.here, footprint.astype(np.float32), set()
         fixes = [(fix.lat, fix.lon) for look in looks if (fix := placed(look))]
         sighted = offset(here.lat, here.lon, np.reshape(fixes, (-1, 2)))
-        for record, place in nearby(
-            self.records.values(), here.lat, here.lon, np.hypot(*footprint.T).max()
-        ):
+        for record, place in self.records.nearby(here.lat, here.lon, np.hypot(*footprint.T).max()):
             if not self._should_show(record, frame):
                 continue
             point = offset(here.lat, here.lon, (place.lat, place.lon))

@@ -59,6 +59,11 @@ class Tracker:
         self._thumbnail: Array | None = None
         self._followed_t = -math.inf
 
+    @property
+    def not_before(self) -> float:
+        """It has no need to follow earlier frames."""
+        return self._followed_t + FOLLOW_EVERY_S if self.tracks else math.inf
+
     def follow(self, frame: Frame) -> None:
         """Between looks: keep the tracks on their spots as the camera moves."""
         if self.tracks and frame.t - self._followed_t >= FOLLOW_EVERY_S:

@@ -1,6 +1,7 @@
 """Metres east and north about a point, and rotations. Good to a metre over three kilometres."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ def wrapped(degrees: ArrayLike) -> Array:
     return np.asarray(np.add(degrees, 180.0) % 360 - 180)
 
 
+@lru_cache(maxsize=256)
 def _metres_per_degree(lat: float) -> Array:
     return np.asarray(np.radians([rcurve.parallel(lat), rcurve.meridian(lat)]))
 

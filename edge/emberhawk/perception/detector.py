@@ -1,5 +1,7 @@
 """The YOLOv8-ECA detector: flame and smoke in an RGB frame."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from emberhawk.frames import Array
@@ -11,6 +13,16 @@ from emberhawk.runtime.bundle import Bundle
 MAX_BOXES = 300
 
 
+@dataclass(frozen=True)
+class Fitted:
+    """A frame as the network takes it, and the way back to the frame's pixels, as (x, y)."""
+
+    tensor: Array
+    scale: Array
+    offset: Array
+    size: tuple[int, ...]
+
+
 class Detector:
     def __init__(self, bundle: Bundle, backend: Backend, min_score: float | None = None) -> None:
         self.spec = bundle.manifest.detector
@@ -18,13 +30,25 @@ class Detector:
         self._min_score = self.spec.min_score if min_score is None else min_score
 
     def __call__(self, bgr: Array) -> list[Sighting]:
+        fitted = self.fit(bgr)
+        return self.read(self.infer(fitted), fitted)
+
+    def fit(self, bgr: Array) -> Fitted:
         picture, scale, offset = letterbox(bgr, self.spec.height, self.spec.width)
-        raw = self._network({"image": to_tensor(picture)[None]})["boxes"][0]
+        return Fitted(to_tensor(picture)[None], scale, offset, bgr.shape[1::-1])
+
+    def infer(self, fitted: Fitted) -> Array:
+        raw: Array = self._network({"image": fitted.tensor})["boxes"][0]
+        return raw
+
+    def read(self, raw: Array, fitted: Fitted) -> list[Sighting]:
         rows = raw.T[raw[4:].max(0) > self._min_score]
+        if not len(rows):
+            return []
         scores, kinds = rows[:, 4:].max(1), rows[:, 4:].argmax(1)
         boxes = np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2])
         kept = suppress(boxes, scores, kinds, self.spec.overlap)
-        boxes = ((boxes.reshape(-1, 2, 2) - offset) / scale).clip(0, bgr.shape[1::-1])
+        boxes = ((boxes.reshape(-1, 2, 2) - fitted.offset) / fitted.scale).clip(0, fitted.size)
         return [
             Sighting(
                 label=self.spec.labels[kinds[i]],

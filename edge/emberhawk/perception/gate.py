@@ -10,6 +10,7 @@ from emberhawk.runtime.backend import Backend
 from emberhawk.runtime.bundle import Bundle
 
 STATION_EVERY_S = 1.0
+EARLY_FRAMES = 0.2  # frames come a little early
 
 
 class Gate:
@@ -35,13 +36,22 @@ class Gate:
     def flagged(self) -> bool:
         return self.score >= self._threshold
 
+    @property
+    def not_before(self) -> float:
+        """Earlier frames are of no use to it."""
+        frames = 1 if self._wants_first else self._spec.actions[self._action].frames
+        return self._read_t + (frames - EARLY_FRAMES) / self._spec.rate_hz
+
     def watch(self, frame: Frame, slowdown: int = 1) -> None:
-        rate_hz = self._spec.rate_hz / slowdown
-        passed = (frame.t - self._read_t) * rate_hz + 0.2  # frames come a little early
-        if self._first is None and passed >= 1:
-            self._first = frame
-        if self._first is not None and passed >= self._spec.actions[self._action].frames:
-            self._read(frame if self._action == 0 else self._first, frame)
+        passed = (frame.t - self._read_t) * self._spec.rate_hz / slowdown + EARLY_FRAMES
+        if self._wants_first and passed >= 1:
+            self._first = frame.kept()
+        if passed >= self._spec.actions[self._action].frames:
+            self._read(self._first or frame, frame)
+
+    @property
+    def _wants_first(self) -> bool:
+        return self._first is None and self._action > 0 and self._spec.last_weight < 1
 
     def _read(self, first: Frame, last: Frame) -> None:
         features = self._features(first, last, self._action)

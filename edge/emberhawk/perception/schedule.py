@@ -9,6 +9,7 @@ from emberhawk.settings import ScheduleSettings
 
 FLAG_HOLDS_S = 2.0  # a flag that returns within this time is the same flag
 FLAGGED_INTERVAL_S = 0.5  # a lasting flag with nothing to find, as in fog, costs twice the patrol
+LEAD_S = 0.08  # the patrol takes the last frame before its time is up
 EARLY_S = 0.002  # containers round their timestamps to milliseconds
 
 
@@ -36,11 +37,14 @@ class Scheduler:
         """Ask once for each frame. `slowdown` stretches everything but the patrol."""
         pace = self._paces[camera]
         frame_gap, pace.frame_t = t - pace.frame_t, t
-        waited, interval = t - pace.looked_t, pace.interval
-        if t <= self._flagged_until:
-            interval = min(interval, max(FLAGGED_INTERVAL_S, self._burst_s))
+        waited = t - pace.looked_t
         last_chance_to_patrol = waited + frame_gap > self._patrol_s + EARLY_S
-        return last_chance_to_patrol or waited >= interval * slowdown - EARLY_S
+        return last_chance_to_patrol or waited >= self._interval(pace) * slowdown - EARLY_S
+
+    def not_before(self, camera: Camera) -> float:
+        """Earlier frames will not be due, unless a burst starts."""
+        pace = self._paces[camera]
+        return pace.looked_t + min(self._interval(pace) - EARLY_S, self._patrol_s - LEAD_S)
 
     def looked(self, camera: Camera, t: float, found: bool) -> None:
         pace = self._paces[camera]
@@ -48,6 +52,11 @@ class Scheduler:
         pace.interval *= 2
         if found:
             self._start_burst()
+
+    def _interval(self, pace: _Pace) -> float:
+        if pace.frame_t <= self._flagged_until:
+            return min(pace.interval, max(FLAGGED_INTERVAL_S, self._burst_s))
+        return pace.interval
 
     def _start_burst(self) -> None:
         for camera in CAMERAS:

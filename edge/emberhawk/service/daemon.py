@@ -111,6 +111,8 @@ class Service:
             frames = reader.inbox.take()
             for frame in frames:
                 self._feed(frame, newest=frame is frames[-1])
+        for reader in self._readers:
+            reader.wanted_from = self._pipeline.not_before(reader.camera)
         return time.monotonic() - start
 
     def _keep_up(self, now: float) -> None:
