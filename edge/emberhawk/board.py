@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 THERMAL_ZONES = Path("/sys/class/thermal")
+HWMON = Path("/sys/class/hwmon")
 L4T_RELEASE = Path("/etc/nv_tegra_release")
 UNDER_SHUTDOWN = 10.0  # degrees
 PLAUSIBLE = range(-60_000, 200_000)  # a zone that is powered down reads -256 °C
@@ -30,6 +31,20 @@ def temperature(hot_celsius: float) -> Temperature | None:
     if not readings:
         return None
     return Temperature(max(readings)[0], min(limit - celsius for celsius, limit in readings))
+
+
+def power_watts() -> dict[str, float]:
+    """By rail, from the INA3221 monitors that Jetson modules carry."""
+    rails = {}
+    for label in sorted(HWMON.glob("hwmon*/in[1-3]_label")):
+        channel = label.name.removesuffix("_label").removeprefix("in")
+        with suppress(ValueError):  # a monitor of voltage alone
+            volts, amperes = (
+                int(_text(label.with_name(f"{kind}{channel}_input"))) / 1000
+                for kind in ("in", "curr")
+            )
+            rails[_text(label)] = volts * amperes
+    return rails
 
 
 def _shutdowns(zone: Path) -> list[float]:

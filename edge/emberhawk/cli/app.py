@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from emberhawk.cli.bench import bench
 from emberhawk.cli.demo import demo
 from emberhawk.cli.detect import detect
 from emberhawk.cli.doctor import doctor
@@ -21,7 +22,8 @@ from emberhawk.cli.watch import watch
 from emberhawk.messages import message_schema
 
 app = new_app("Find wildfires in a drone's RGB and thermal video, and tell the ground.")
-for command in (demo, run, scan, detect, watch, ground, report, doctor, build_engines, keys):
+COMMANDS = (demo, run, scan, detect, watch, ground, report, doctor, bench, build_engines, keys)
+for command in COMMANDS:
     app.command()(command)
 app.add_typer(incident, name="incident")
 

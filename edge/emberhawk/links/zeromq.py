@@ -1,6 +1,7 @@
 """Messages over ZeroMQ: the topic, the JSON, and for pictures the JPEG."""
 
 import math
+import socket
 from collections import deque
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -17,6 +18,11 @@ LINGER_MS = 500
 BACKLOG = 10_000  # messages held for each subscriber; it must take all fires at once
 TICK_S, FIRES_A_TICK, PICTURES_A_TICK, REPEAT_EVERY_S = 0.1, 4, 4, 30.0
 MAX_SUBSCRIPTION_BYTES = 1024
+
+
+def free_endpoint() -> str:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return f"tcp://127.0.0.1:{probe.getsockname()[1]}"
 
 
 class Publisher:

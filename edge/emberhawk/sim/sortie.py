@@ -10,7 +10,7 @@ from emberhawk.capture.sources import Source
 from emberhawk.frames import Camera, Frame
 from emberhawk.settings import CameraSettings
 from emberhawk.sim.autopilot import Autopilot, Bias
-from emberhawk.sim.flight import Eye, straight, turned
+from emberhawk.sim.flight import Eye, Flight, straight, turned
 from emberhawk.sim.render import Renderer
 from emberhawk.sim.world import Blaze, World
 
@@ -25,15 +25,14 @@ CAMERAS: dict[Camera, tuple[float, tuple[int, int], float]] = {  # field of view
 }
 
 
-class Sortie(Thread):
-    """The thread is the autopilot. The flight's clock starts with it."""
+class Pilot(Thread):
+    """An autopilot on a loopback port. The flight's clock starts with the thread."""
 
-    def __init__(self) -> None:
+    def __init__(self, flight: Flight) -> None:
         super().__init__(name="autopilot", daemon=True)
-        self._flight = straight(WORLD.point(0, 0, HEIGHT_M), heading=0, speed=SPEED)
-        self.autopilot = Autopilot(WORLD, self._flight, BIAS, time.time())
+        self._flight, self._start = flight, 0.0
+        self.autopilot = Autopilot(WORLD, flight, BIAS, time.time())
         self.landed = Event()
-        self._renderer, self._start = Renderer(WORLD), 0.0
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
         self._socket.bind(("127.0.0.1", 0))
         self._socket.settimeout(0.02)
@@ -52,6 +51,12 @@ class Sortie(Thread):
                     self.autopilot.hear(data)
                 if companion and (packets := self.autopilot.speak(time.monotonic() - self._start)):
                     self._socket.sendto(packets, companion)
+
+
+class Sortie(Pilot):
+    def __init__(self) -> None:
+        super().__init__(straight(WORLD.point(0, 0, HEIGHT_M), heading=0, speed=SPEED))
+        self._renderer = Renderer(WORLD)
 
     def open(self, camera: Camera, _: CameraSettings) -> Source:
         return Source("simulator", self._frames(camera), CAMERAS[camera][2], None, live=False)
