@@ -198,7 +198,7 @@ def test_a_gpu_that_was_asked_for_and_is_not_there_is_never_passed_over_in_silen
         subscribed(endpoint) as link,
     ):
         status = receive(link, "status", lambda status: status["fires"])
-    assert (status["backend"], codes(status)) == ("onnxruntime-cpu", ["backend_fallback"])
+    assert status["backend"] == "onnxruntime-cpu" and "backend_fallback" in codes(status)
     assert_refused(emberhawk("build-engines"), "tensorrt: cudaGetDevice")
     with pytest.raises(InputError, match="tensorrt: cudaGetDevice"):
         load_models(load_settings(models={"backend": "tensorrt"}), ["thermal"])

@@ -6,6 +6,8 @@ import pytest
 
 from emberhawk import InputError
 from emberhawk.capture.palettes import palette_colours, palette_levels
+from emberhawk.frames import Heat
+from emberhawk.perception.patches import HeatMap
 from emberhawk.perception.thermal import ThermalFinder
 from emberhawk.runtime.bundle import open_bundle
 from emberhawk.runtime.onnx_runtime import OnnxRuntime
@@ -127,3 +129,13 @@ def test_mopup_keeps_neighbours_apart_and_ignores_a_roof_and_a_deer():
     cv2.fillConvexPoly(scene, np.array([[100, 60], [170, 100], [140, 150], [70, 110]]), 65)
     scene[200:204, 50:56] = 36
     assert [s.label for s in find(scene, mopup=True)] == ["hotspot", "hotspot", "fire"]
+
+
+@pytest.mark.parametrize(
+    ("ground", "spot", "kept"), [(140, 200, False), (20, 140, True), (230, 255, True)]
+)
+def test_only_a_peak_well_above_the_ground_or_near_white_reaches_the_network(ground, spot, kept):
+    values = np.random.default_rng(0).normal(ground, 4, (64, 64)).astype(np.float32)
+    values[10, 10] = spot
+    heat_map = HeatMap.of(Heat(values, "level"))
+    assert ([10, 10] in heat_map.promising(heat_map.peaks()).tolist()) == kept

@@ -97,7 +97,9 @@ def _shared_step(steps: Array, loyal: Array, doubt_m: float) -> Array:
 def closest_pairs(costs: Array, allowed: Array) -> dict[int, int]:
     """Rows to columns, one to one, the cheapest pairs first."""
     pairs: dict[int, int] = {}
+    taken: set[int] = set()
     for row, column in np.argwhere(allowed)[np.argsort(costs[allowed], kind="stable")].tolist():
-        if row not in pairs and column not in pairs.values():
+        if row not in pairs and column not in taken:
             pairs[row] = column
+            taken.add(column)
     return pairs

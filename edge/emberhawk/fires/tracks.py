@@ -47,8 +47,8 @@ class Track:
 
 def gaps(box: Array, others: Array) -> Array:
     """The distance from a box to each of the others; 0 where they touch."""
-    apart = np.maximum(others[:, :2] - box[2:], box[:2] - others[:, 2:]).clip(0)
-    distances: Array = np.hypot(*apart.T)
+    apart = np.maximum(others[:, :2] - box[..., 2:], box[..., :2] - others[:, 2:]).clip(0)
+    distances: Array = np.hypot(apart[..., 0], apart[..., 1])
     return distances
 
 
@@ -98,11 +98,9 @@ class Tracker:
         known = np.array([track.box for track in self.tracks])
         smoke = np.array([track.sighting.label == "smoke" for track in self.tracks])
         reach = REACH + np.array([track.doubt for track in self.tracks])
-        allowed = [
-            (gaps(box, known) <= reach) & (smoke == (sighting.label == "smoke"))
-            for sighting, box in zip(sightings, boxes, strict=True)
-        ]
-        return closest_pairs(np.abs(boxes[:, None] - known).sum(2), np.array(allowed))
+        seen_smoke = np.array([[sighting.label == "smoke"] for sighting in sightings])
+        allowed = (gaps(boxes[:, None], known) <= reach) & (smoke == seen_smoke)
+        return closest_pairs(np.abs(boxes[:, None] - known).sum(2), allowed)
 
     def _move_to(self, frame: Frame) -> None:
         before, self._thumbnail = self._thumbnail, thumbnail(frame.pixels)

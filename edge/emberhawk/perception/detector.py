@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from emberhawk.frames import Array
@@ -11,6 +12,8 @@ from emberhawk.runtime.backend import Backend
 from emberhawk.runtime.bundle import Bundle
 
 MAX_BOXES = 300
+CLASS_SHIFT = 1e5  # pixels: boxes of two classes then never overlap
+TO_CORNERS = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]])
 
 
 @dataclass(frozen=True)
@@ -46,30 +49,19 @@ class Detector:
         if not len(rows):
             return []
         scores, kinds = rows[:, 4:].max(1), rows[:, 4:].argmax(1)
-        boxes = np.hstack([rows[:, :2] - rows[:, 2:4] / 2, rows[:, :2] + rows[:, 2:4] / 2])
+        boxes = rows[:, :4] @ TO_CORNERS
         kept = suppress(boxes, scores, kinds, self.spec.overlap)
-        boxes = ((boxes.reshape(-1, 2, 2) - fitted.offset) / fitted.scale).clip(0, fitted.size)
+        corners = (boxes[kept].reshape(-1, 2, 2) - fitted.offset) / fitted.scale
+        inside = corners.clip(0, fitted.size).reshape(-1, 4).round(2).tolist()
         return [
-            Sighting(
-                label=self.spec.labels[kinds[i]],
-                score=round(float(scores[i]), 4),
-                box=boxes[i].round(2).ravel().tolist(),
-            )
-            for i in kept
-            if (boxes[i, 1] > boxes[i, 0]).all()  # not wholly in the padding
+            Sighting(label=self.spec.labels[kinds[i]], score=round(float(scores[i]), 4), box=box)
+            for i, box in zip(kept, inside, strict=True)
+            if box[2] > box[0] and box[3] > box[1]  # not wholly in the padding
         ]
 
 
 def suppress(boxes: Array, scores: Array, kinds: Array, overlap: float) -> list[int]:
     """Non-maximum suppression within each class. Gives the indices to keep, best first."""
-    areas = (boxes[:, 2:] - boxes[:, :2]).prod(1)
-    waiting = np.argsort(-scores, kind="stable")
-    kept: list[int] = []
-    while len(waiting) and len(kept) < MAX_BOXES:
-        best, rest = waiting[0], waiting[1:]
-        kept.append(int(best))
-        low = np.maximum(boxes[rest, :2], boxes[best, :2])
-        shared = (np.minimum(boxes[rest, 2:], boxes[best, 2:]) - low).clip(0).prod(1)
-        same = shared > overlap * (areas[rest] + areas[best] - shared)
-        waiting = rest[~(same & (kinds[rest] == kinds[best]))]
-    return kept
+    apart = np.hstack([boxes[:, :2] + CLASS_SHIFT * kinds[:, None], boxes[:, 2:] - boxes[:, :2]])
+    kept = cv2.dnn.NMSBoxes(apart.tolist(), scores.tolist(), 0, overlap)
+    return [int(index) for index in kept[:MAX_BOXES]]

@@ -12,6 +12,9 @@ CHANNELS = 3  # level, contrast, and the mask for the local branch
 LONGEST_SIDE = 800  # larger frames are upscaled ones; they shrink to about the sensor's size
 # A cell is worth a look if its peak is in the upper half of the range, or stands far out.
 MIN_LEVEL, FAR_OUT = 0.5, 25
+# In flight it must also rise this far over the median or, on bright ground, most of the way to
+# white. That spares six in seven HIT-UAV peaks, and lost 1 of 6,743 flames in the training data.
+MIN_RISE, MIN_SHARE_TO_WHITE = 0.4, 0.8
 HEADROOM = 8  # about five sigma, so that a scene with nothing hot is not stretched to white
 
 
@@ -45,16 +48,23 @@ class HeatMap:
         peaks: Array = np.minimum(corners + np.stack(within, 1), np.array(self.level.shape) - 1)
         return peaks
 
+    def promising(self, peaks: Array) -> Array:
+        enough = min(MIN_RISE, MIN_SHARE_TO_WHITE * (1 - self.median), FAR_OUT * self.spread)
+        chosen: Array = peaks[self.level[tuple(peaks.T)] - self.median >= enough]
+        return chosen
+
     def patches(self, peaks: Array) -> Array:
         """One patch centred on each peak. All three channels come from the thermal frame alone."""
         padded = np.pad(self.level, PATCH // 2, mode="symmetric")
         level = np.lib.stride_tricks.sliding_window_view(padded, (PATCH, PATCH))[tuple(peaks.T)]
         contrast = np.arcsinh((level - self.median) / self.spread) / 4
         mask = level >= self.hot_from(self.level[tuple(peaks.T)])[:, None, None]
-        return np.stack([level, contrast, mask], 1).astype(np.float32)
+        return np.stack([level, contrast, mask], 1, dtype=np.float32)
 
     def enlarged(self, values: Array, shape: tuple[int, ...]) -> Array:
         """From this map's pixels back to the frame's."""
+        if self.shrink == 1:
+            return values
         return values.repeat(self.shrink, 0).repeat(self.shrink, 1)[: shape[0], : shape[1]]
 
     def hot_from(self, peak_levels: Array) -> Array:

@@ -10,7 +10,7 @@ LETTERBOX_GREY = (114, 114, 114)
 
 def to_tensor(bgr: Array) -> Array:
     """8-bit BGR, height by width, to float RGB planes from 0 to 1."""
-    return np.divide(bgr.transpose(2, 0, 1)[::-1], 255, dtype=np.float32, order="C")
+    return np.multiply(cv2.split(bgr)[::-1], 1 / 255, dtype=np.float32)
 
 
 def squash(bgr: Array, size: int) -> Array:
@@ -28,12 +28,11 @@ def fuse_clip(first: Array, last: Array, size: int, last_weight: float) -> Array
 
 def letterbox(bgr: Array, height: int, width: int) -> tuple[Array, Array, Array]:
     """Fit and centre a frame. Also gives the (x, y) scale and offset that were applied."""
-    size = np.array(bgr.shape[1::-1])
-    fitted = np.maximum(np.round(size * min(width / size[0], height / size[1])), 1).astype(int)
-    spare = np.array([width, height]) - fitted
-    (left, top), (right, bottom) = (spare // 2).tolist(), (spare - spare // 2).tolist()
-    resized = cv2.resize(bgr, fitted.tolist(), interpolation=cv2.INTER_LINEAR)
-    padded = cv2.copyMakeBorder(
-        resized, top, bottom, left, right, cv2.BORDER_CONSTANT, value=LETTERBOX_GREY
-    )
-    return padded, fitted / size, spare // 2
+    rows, columns = bgr.shape[:2]
+    scale = min(width / columns, height / rows)
+    across, down = max(round(columns * scale), 1), max(round(rows * scale), 1)
+    left, top = (width - across) // 2, (height - down) // 2
+    resized = cv2.resize(bgr, (across, down), interpolation=cv2.INTER_LINEAR)
+    borders = top, height - down - top, left, width - across - left
+    padded = cv2.copyMakeBorder(resized, *borders, cv2.BORDER_CONSTANT, value=LETTERBOX_GREY)
+    return padded, np.array([across / columns, down / rows]), np.array([left, top])

@@ -47,7 +47,7 @@ class ThermalFinder:
     def _classify(self, heat: Heat) -> Array:
         """A score for each pixel: that of the burning peak it belongs to, or 0."""
         heat_map = HeatMap.of(heat)
-        peaks = heat_map.peaks()
+        peaks = heat_map.promising(heat_map.peaks())
         verdicts = self._verdicts(heat_map.patches(peaks))
         scores = np.zeros_like(heat_map.level)
         for peak, score in zip(peaks, verdicts, strict=True):
@@ -67,10 +67,10 @@ class ThermalFinder:
         return np.ravel(scores)[: len(patches)]
 
     def _sightings(self, scores: Array, flame: Array, heat: Heat) -> list[Sighting]:
-        rows, columns = np.nonzero(scores)
-        if not len(rows):
+        if not (hot := scores > 0).any():
             return []
-        joined = cv2.dilate((scores > 0).astype(np.uint8), JOIN[:2, :2] if self._mopup else JOIN)
+        rows, columns = np.nonzero(hot)
+        joined = cv2.dilate(hot.astype(np.uint8), JOIN[:2, :2] if self._mopup else JOIN)
         regions = cv2.connectedComponents(joined)[1][rows, columns]
         order = np.argsort(regions, kind="stable")
         clips_at = self._clips_at(heat.values)

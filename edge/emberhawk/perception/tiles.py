@@ -24,8 +24,9 @@ class Tiled:
     def __call__(self, bgr: Array) -> list[Sighting]:
         found = [*self.detector(bgr), *self._in_tiles(bgr)]
         boxes = np.reshape([each.box for each in found], (-1, 4))
-        scores, labels = np.array([s.score for s in found]), np.array([s.label for s in found])
-        return [found[i] for i in suppress(boxes, scores, labels, self.detector.spec.overlap)]
+        spec, scores = self.detector.spec, np.array([each.score for each in found])
+        kinds = np.array([spec.labels.index(each.label) for each in found])
+        return [found[i] for i in suppress(boxes, scores, kinds, spec.overlap)]
 
     def _in_tiles(self, bgr: Array) -> Iterator[Sighting]:
         """What a tile's edge cuts is whole in the next tile, or big enough for the whole frame."""
