@@ -1,7 +1,6 @@
 import csv
 import json
 import re
-import shutil
 import sqlite3
 import subprocess
 import sys
@@ -140,6 +139,15 @@ def test_only_false_pictures_become_negatives():
         "other": jpeg(7),
     }
     assert len(archive.namelist()) == 3
+    assert FORMATS[".zip"].summarise(board.situation()) == "pictures marked false: 2"
+
+
+def test_a_failed_copy_is_not_a_flight_with_no_fire(tmp_path):
+    (tmp_path / "0002-0badcafe.sqlite").touch()
+    with pytest.raises(InputError, match="empty"):
+        open_board([tmp_path])
+    write_journal(tmp_path, fire(1))
+    assert len(open_board([tmp_path]).situation().places) == 1
 
 
 def test_report_adds_the_ground_s_marks_and_leaves_the_journal_alone(tmp_path):
@@ -192,4 +200,6 @@ def test_report_refuses_bad_input_and_keeps_the_old_file(tmp_path):
     assert_refused(emberhawk("report", tmp_path, "--output", output), tmp_path, "journals")
     assert_refused(emberhawk("report", text, "--output", output), text)
     assert_refused(emberhawk("report", tmp_path, "--output", "fires.pdf"), ".geojson")
+    homeless = "--output", output, "--dir", "~nobody-at-all"
+    assert_refused(emberhawk("report", tmp_path, *homeless), "--dir")
     assert output.read_text() == "old"

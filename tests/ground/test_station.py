@@ -125,6 +125,12 @@ def test_a_newer_or_foreign_journal_is_refused_untouched(tmp_path, change):
     assert journal.path.read_bytes() == before
 
 
+def test_a_file_is_no_folder_for_the_journal(tmp_path):
+    (tmp_path / "notes").touch()
+    with pytest.raises(InputError, match="notes: not a folder"):
+        GroundJournal(tmp_path / "notes")
+
+
 def test_curve_and_the_radio_at_once_and_all_survives_a_restart(tmp_path):
     (hawk, hawk_secret), (_, truck) = make_keys(tmp_path, "hawk"), make_keys(tmp_path / "c", "t")
     keys = {"secret_key_file": str(hawk_secret), "allowed_clients": str(tmp_path / "c")}
@@ -175,5 +181,6 @@ def test_bad_arguments_are_refused(tmp_path):
 
     refused(tmp_path / "flights", word="no such journal")
     refused("tcp://127.0.0.1", word="tcp://HOST:5555")
+    refused("127.0.0.1:5555", word="tcp://HOST:5555")
     with socket.create_server(("127.0.0.1", 0)) as taken, publishing() as wifi:
         refused(wifi.endpoint, "--port", taken.getsockname()[1], word="--port")

@@ -130,6 +130,7 @@ def test_unusable_tiles_are_refused(tmp_path):
         write_tiles(tmp_path / "vector.mbtiles", gzip.compress(b"roads")): "vector tiles",
         str(write_journal(tmp_path, fire(1))): "not an MBTiles file",
         str(tmp_path / "none.mbtiles"): "No such file",
+        str(tmp_path): "this is a folder",
         "https://tiles.example/map.png": "{z}",
     }.items():
         with pytest.raises(InputError, match=cause):

@@ -1,5 +1,6 @@
 """The `ground` command."""
 
+import re
 import signal
 import time
 from pathlib import Path
@@ -9,6 +10,7 @@ import typer
 
 from emberhawk.cli.options import Key, ServerKeys, SigningKey
 from emberhawk.cli.shell import say
+from emberhawk.errors import InputError
 from emberhawk.settings import is_mavlink_endpoint
 
 LOOPBACK, PORT, FOLDER = "127.0.0.1", 8080, Path("~/emberhawk-ground")
@@ -57,10 +59,17 @@ def ground(
     endpoints = [source for source in sources if _is_endpoint(source)]
     journals = [Path(source) for source in sources if source not in endpoints]
     base_map = open_tiles(tiles, tiles_credit) if tiles else None
-    station = Station(endpoints, journals, folder.expanduser(), tak)
+    station = Station(endpoints, journals, expanded(folder), tak)
     with station.listening(Keys(key, server_keys or (), signing_key_file)):
         address = serve(station, base_map, host, port)
         wait_for_stop(f"Journal and marks: {station.journal.path}", f"The map: {address}")
+
+
+def expanded(folder: Path) -> Path:
+    try:
+        return folder.expanduser()
+    except RuntimeError:
+        raise InputError(f"--dir {folder}: no such home folder") from None
 
 
 def wait_for_stop(*lines: str, error: bool = False) -> None:
@@ -78,4 +87,8 @@ def _is_endpoint(source: str) -> bool:
     """By its form alone, any absolute path could be a serial port."""
     if source.startswith("/"):
         return source.startswith("/dev/") and not (Path(source).is_dir() or Path(source).is_file())
-    return "://" in source or is_mavlink_endpoint(source)
+    if "://" in source or is_mavlink_endpoint(source):
+        return True
+    if re.search(r":\d+$", source) and not Path(source).exists():
+        raise InputError(f"{source}: expected an endpoint like tcp://HOST:5555 or udpin:HOST:PORT")
+    return False

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from emberhawk.cli.ground import FOLDER, Folder
+from emberhawk.cli.ground import FOLDER, Folder, expanded
 from emberhawk.cli.shell import say
 from emberhawk.errors import InputError
 
@@ -32,13 +32,11 @@ def report(
 
     if (form := FORMATS.get(output.suffix.lower())) is None:
         raise InputError(f"{output}: expected a name that ends in {', '.join(FORMATS)}")
-    if folder != FOLDER and not folder.expanduser().is_dir():
+    if folder != FOLDER and not expanded(folder).is_dir():
         raise InputError(f"--dir {folder}: no such folder")
-    situation = open_board(journals, marks_from=folder.expanduser()).situation()
+    situation = open_board(journals, marks_from=expanded(folder)).situation()
     contents = form.render(situation)
     with naming(output), TemporaryDirectory(dir=output.parent) as drafts:
         Path(drafts, "draft").write_bytes(contents)
         Path(drafts, "draft").replace(output)
-    unplaced = sum(place.open and not place.position for place in situation.places)
-    still_open = sum(place.open for place in situation.places)
-    say(f"{output}: open fires: {still_open}, of which without a position: {unplaced}")
+    say(f"{output}: {form.summarise(situation)}")

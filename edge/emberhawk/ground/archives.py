@@ -40,6 +40,8 @@ def open_board(paths: Iterable[Path], marks_from: Path | None = None) -> Board:
 def read_only(path: Path) -> Iterator[sqlite3.Connection]:
     """A write that a pulled battery cut short must be undone first, which is done in a copy."""
     with ground.naming(path), ExitStack() as stack:
+        if path.is_dir():
+            raise ValueError("expected a file, and this is a folder")
         address = f"file:{quote(os.fsencode(path.resolve(strict=True)))}?mode=ro"
         db = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
         try:
@@ -60,6 +62,8 @@ def _journals(path: Path) -> list[Path]:
     files = sorted(path.glob("[!.]*.sqlite")) if path.is_dir() else [path]
     if not files or not all(file.is_file() for file in files):
         raise InputError(f"{path}: expected journals, with names like 0001-5b1e77c0.sqlite")
+    if not any(file.stat().st_size for file in files):  # a failed copy is not a flight with no fire
+        raise InputError(f"{files[0]}: the journal is empty; copy it again")
     return files
 
 

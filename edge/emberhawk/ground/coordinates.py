@@ -2,9 +2,12 @@
 
 import warnings
 from functools import cache
+from threading import Lock
 from typing import NamedTuple
 
 from mgrs import MGRS
+
+CONVERTING = Lock()  # the C library keeps its projection in global variables
 
 
 class Coordinates(NamedTuple):
@@ -24,7 +27,8 @@ def _minutes(degrees: float, sides: str, width: int) -> str:
 
 
 def _grid(lat: float, lon: float) -> str:
-    code: str = _converter().toMGRS(lat, lon).strip()
+    with CONVERTING:
+        code: str = _converter().toMGRS(lat, lon).strip()
     return f"{code[:-12]} {code[-12:-10]} {code[-10:-5]} {code[-5:]}"
 
 

@@ -112,6 +112,8 @@ class GroundJournal:
     def __init__(self, folder: Path) -> None:
         self.path = folder / NAME
         with naming(folder):
+            if folder.is_file():
+                raise ValueError("not a folder")
             folder.mkdir(parents=True, exist_ok=True)
 
     def marks(self) -> list[Mark]:

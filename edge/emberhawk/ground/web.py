@@ -4,6 +4,7 @@ import logging
 import mimetypes
 import socket
 import time
+from errno import EACCES, EADDRINUSE
 from io import BytesIO
 from threading import Thread
 
@@ -39,7 +40,8 @@ def serve(station: Station, tiles: Tiles | None, host: str, port: int) -> str:
         listener = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
         cause = str(getattr(error, "strerror", error)).partition(" (")[0]
-        raise InputError(f"{host}, port {port}: {cause}; see --host and --port") from None
+        option = "--port" if getattr(error, "errno", None) in (EADDRINUSE, EACCES) else "--host"
+        raise InputError(f"{host}, port {port}: {cause}; try another {option}") from None
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     app = create_app(station, tiles, token)
     server = create_server(

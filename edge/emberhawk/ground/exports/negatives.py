@@ -9,6 +9,11 @@ from emberhawk.ground.board import Situation
 from emberhawk.ground.exports.tables import safe_csv
 
 
+def summary(situation: Situation) -> str:
+    pictures = {s.message.jpeg for p in situation.places if p.status == "false" for s in p.shots}
+    return f"pictures marked false: {len(pictures)}"
+
+
 def archive(situation: Situation) -> bytes:
     """Only those that the page showed, of places that nothing has brought back into doubt."""
     index: list[tuple[object, ...]] = [("file", "key", "labels", "note")]
