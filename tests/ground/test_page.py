@@ -6,8 +6,10 @@ import pytest
 from aircraft import (
     HOSTILE,
     Ground,
+    envelope,
     fire,
     ground,
+    jpeg,
     picture,
     publishing,
     status,
@@ -16,6 +18,7 @@ from aircraft import (
 from browsing import CHROMIUM, chromium, new_page
 from playwright.sync_api import expect
 
+from emberhawk.messages import Preview
 from emberhawk.sim.sortie import WORLD
 from running import PATIENCE_S, free_port, started
 
@@ -50,6 +53,12 @@ def page(browser):
 
 def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
+
+
+def overlap(*locators):
+    a, b = (locator.bounding_box() for locator in locators)
+    sides = ("x", "width"), ("y", "height")
+    return all(a[at] < b[at] + b[size] and b[at] < a[at] + a[size] for at, size in sides)
 
 
 def test_the_page_follows_the_demo(page):
@@ -116,6 +125,36 @@ def test_news_and_trouble_are_loud_and_names_stay_text(page, tmp_path):
         with ground(tmp_path, wifi.endpoint, port=port):
             expect(page.locator("#alarms")).not_to_contain_text("NO GROUND STATION")
             expect(page.locator("#title")).to_contain_text("Seen again")
+
+
+def test_a_flame_is_buried_neither_by_hotspots_nor_under_the_preview(page, tmp_path):
+    now = time.time()
+    page.clock.set_fixed_time(now)  # so that news never expires
+    with publishing() as wifi, ground(tmp_path, wifi.endpoint) as station:
+        station.connect(wifi)
+        wifi.publish(Preview(**envelope(), camera="rgb", objects=[], jpeg=jpeg()))
+        page.goto(station.address)
+        expect(page.locator("#preview img")).to_be_visible()
+        wifi.publish(fire(1, 1400, -950, seen=now))
+        expect(page.locator("#news")).to_have_text("NEW: Fire 1 hawk-1")
+        wifi.publish(fire(2, 300, -300, seen=now, labels=["hotspot"]))
+        expect(page.locator("#news")).to_have_text("NEW: Fire 1 hawk-1 and 1 more")
+
+        press(page, "Show all")
+        expect(page.locator(".pin")).to_have_text(["Fire 1", "2"])
+        assert not overlap(page.locator(".pin").first, page.locator("#preview"))
+        small = page.locator("#preview").bounding_box()["width"]
+        page.locator("#preview .pictures").click()
+        assert page.locator("#preview").bounding_box()["width"] > 2 * small
+
+
+def test_a_zone_s_label_does_not_cover_a_lone_fire(page, tmp_path):
+    zone = [fire(n + 1, 2 * n, labels=["hotspot"]) for n in range(25)]
+    write_journal(tmp_path, *zone, fire(26, 24, 200, labels=["hotspot"]), fire(27, 0, -3000))
+    with ground(tmp_path, tmp_path) as station:
+        page.goto(station.address)
+        expect(page.locator(".zone-pin")).to_have_count(1)
+        assert not page.locator(".zone-pin.above").count()
 
 
 def test_a_journal_of_hundreds_reads_as_zones_and_downloads(page, tmp_path):

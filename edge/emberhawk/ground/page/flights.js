@@ -54,7 +54,7 @@ export function drawAircraft() {
 
 function create(flyer) {
   const icon = element("div", "");
-  const marker = label(latLng(flyer.at), icon, { ...STILL, zIndexOffset: 2000 });
+  const marker = label(latLng(flyer.at), icon, { ...STILL, zIndexOffset: -2000 });
   const footprints = L.polygon([], { ...FOOTPRINT, ...STILL });
   return { icon, marker, footprints, layers: L.layerGroup([marker, footprints]).addTo(map) };
 }

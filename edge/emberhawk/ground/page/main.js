@@ -1,8 +1,9 @@
 import { drawDetail, setUpDetail } from "./detail.js";
 import { byId } from "./dom.js";
-import { drawFires, drawLabels } from "./fires.js";
+import { drawFires } from "./fires.js";
 import { drawFleet } from "./fleet.js";
 import { drawAircraft, drawLegs } from "./flights.js";
+import { drawLabels } from "./labels.js";
 import { drawList, filtered, setUpList } from "./list.js";
 import { addTiles, frameAll, goTo, map, reveal } from "./map.js";
 import { setUpSound, sound } from "./sound.js";
@@ -13,6 +14,7 @@ const NEWS_MS = 20000;
 let view = filtered();
 let news = [];
 let drawnAt = 0;
+let labelsDue = false;
 
 const actions = {
   redraw,
@@ -46,6 +48,17 @@ function draw() {
   drawDetail();
   drawNews();
   drawFires(view.shown, view.zones, actions);
+  relabel();
+}
+
+/** Once, however often one update asks for it. */
+function relabel() {
+  if (labelsDue) return;
+  labelsDue = true;
+  queueMicrotask(() => {
+    labelsDue = false;
+    drawLabels(view.shown, view.zones, actions);
+  });
 }
 
 function everything() {
@@ -73,9 +86,15 @@ function noteNews(changed) {
   }
 }
 
+/** The latest of the gravest kind, so that a stream of hotspots cannot bury a flame. */
+function headline() {
+  const places = news.map(({ key }) => state.places.get(key)).reverse();
+  return places.sort((a, b) => a.rank[0] - b.rank[0] || a.rank[1] - b.rank[1])[0];
+}
+
 function drawNews() {
   news = news.filter(({ key, until }) => until > Date.now() && state.places.get(key)?.open);
-  const place = state.places.get(news.at(-1)?.key);
+  const place = headline();
   byId("news").hidden = !place;
   if (!place) return;
   const more = news.length > 1 ? ` and ${news.length - 1} more` : "";
@@ -92,9 +111,10 @@ setUpSound();
 setUpList(actions);
 setUpDetail(actions);
 byId("fit").onclick = () => frameAll(everything, true);
-byId("news").onclick = () => actions.pick(news.at(-1).key);
+byId("news").onclick = () => actions.pick(headline().key);
+byId("preview").lastElementChild.onclick = () => byId("preview").classList.toggle("large");
 byId("downloads").lastElementChild.onclick = () => byId("downloads").removeAttribute("open");
-map.on("moveend", () => drawLabels(view.shown, view.zones, actions));
+map.on("moveend", relabel);
 addTiles();
 
 follow((changed) => {

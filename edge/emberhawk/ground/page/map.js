@@ -3,7 +3,7 @@
 import { byId, element } from "./dom.js";
 
 const GRID_PX = 130;
-const FIT = { paddingTopLeft: [70, 70], paddingBottomRight: [90, 70], maxZoom: 18, animate: false };
+const MARGIN = { left: 70, top: 100, right: 90, bottom: 60 }; // for the controls and the labels
 
 export const map = L.map("map", { maxZoom: 21, minZoom: 2, zoomSnap: 0.25, preferCanvas: true });
 map.setView([20, 0], 2).attributionControl.setPrefix(false);
@@ -28,6 +28,19 @@ export function label(at, content, options) {
   return L.marker(at, { icon, keyboard: false, ...options });
 }
 
+/** Keeps each layer for as long as what it was made from stays the same. */
+export function sync(layers, wanted, create) {
+  const inputs = new Map(wanted);
+  for (const [key, { layer, from }] of layers) {
+    if (inputs.get(key)?.every((input, i) => input === from[i])) continue;
+    layer.remove();
+    layers.delete(key);
+  }
+  for (const [key, from] of inputs) {
+    if (!layers.has(key)) layers.set(key, { from, layer: create(...from).addTo(map) });
+  }
+}
+
 // The map follows the news until the operator moves it.
 let following = true;
 let framed = false;
@@ -38,18 +51,55 @@ for (const event of ["wheel", "touchmove"]) {
 }
 map.zoomControl.getContainer().addEventListener("click", stopFollowing, true);
 
+/** The preview's corner, in the map's pixels. Nothing is framed under it, unless it is large. */
+function previewCorner() {
+  const { hidden, offsetLeft, offsetTop, classList } = byId("preview");
+  if (hidden || classList.contains("large")) return map.getSize();
+  return L.point(offsetLeft, offsetTop);
+}
+
+const beyond = (point, corner) => point.x > corner.x && point.y > corner.y;
+
+function allInSight(points) {
+  const [view, corner] = [map.getBounds().pad(-0.04), previewCorner().subtract([40, 10])];
+  return points.every((at) => view.contains(at) && !beyond(map.latLngToContainerPoint(at), corner));
+}
+
+/** Beside the preview or above it, whichever is closer up, if it would hide a point. */
+function fit(points, maxZoom) {
+  const bounds = L.latLngBounds(points);
+  const corner = previewCorner().subtract([MARGIN.right, 20]);
+  const taken = map.getSize().subtract(corner);
+  const whole = framing(bounds, [MARGIN.right, MARGIN.bottom], maxZoom);
+  const beside = framing(bounds, [taken.x, MARGIN.bottom], maxZoom);
+  const above = framing(bounds, [MARGIN.right, taken.y], maxZoom);
+  const limit = whole.origin.add(corner);
+  const hides = points.map((at) => map.project(at, whole.zoom)).some((p) => beyond(p, limit));
+  const { centre, zoom } = !hides ? whole : beside.zoom > above.zoom ? beside : above;
+  map.setView(centre, zoom, { animate: false });
+}
+
+/** The view that holds `bounds`, with `margin` pixels free at its right and its bottom. */
+function framing(bounds, margin, maxZoom) {
+  const [before, after] = [L.point(MARGIN.left, MARGIN.top), L.point(margin)];
+  const zoom = Math.min(map.getBoundsZoom(bounds, false, before.add(after)), maxZoom);
+  const ends = [bounds.getNorthWest(), bounds.getSouthEast()].map((at) => map.project(at, zoom));
+  const middle = L.bounds(ends).getCenter().add(after.subtract(before).divideBy(2));
+  const origin = middle.subtract(map.getSize().divideBy(2));
+  return { zoom, origin, centre: map.unproject(middle, zoom) };
+}
+
 export function frameAll(pointsOf, asked = false) {
   following ||= asked;
-  const points = following ? pointsOf() : [];
+  const points = following ? pointsOf().map(latLng) : [];
   if (!points.length) return;
-  const bounds = L.latLngBounds(points.map(latLng));
-  if (asked || !framed || !map.getBounds().pad(-0.04).contains(bounds)) map.fitBounds(bounds, FIT);
+  if (asked || !framed || !allInSight(points)) fit(points, 18);
   framed = true;
 }
 
 export function goTo(points) {
   stopFollowing();
-  map.fitBounds(points.map(latLng), { ...FIT, maxZoom: Math.max(map.getZoom(), 19) });
+  fit(points.map(latLng), Math.max(map.getZoom(), 19));
 }
 
 export function reveal(point) {
