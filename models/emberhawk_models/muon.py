@@ -1,12 +1,14 @@
 """Muon for the inner convolutions and AdamW for the rest, as one optimiser.
 
-PyTorch's own Muon takes only 2-D weights and computes in bfloat16, which most CPUs emulate slowly.
+PyTorch's own Muon takes only 2-D weights and uses bfloat16 even where the CPU emulates it.
 """
 
 from typing import Any
 
 import torch
 from torch import Tensor, nn
+
+from emberhawk_models.precision import in_bfloat16
 
 NEWTON_SCHULZ = (3.4445, -4.7750, 2.0315)  # Jordan et al., 2024
 SQUARES_DECAY = 0.99
@@ -19,10 +21,11 @@ def orthogonalise(matrix: Tensor) -> Tensor:
     tall = matrix.shape[0] > matrix.shape[1]
     x: Tensor = (matrix.T if tall else matrix) / (matrix.norm() + 1e-7)
     a, b, c = NEWTON_SCHULZ
-    for _ in range(5):
-        gram = x @ x.T
-        x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
-    return x.T if tall else x
+    with in_bfloat16(x):
+        for _ in range(5):
+            gram = x @ x.T
+            x = torch.addmm(x, torch.addmm(gram, gram, gram, beta=b, alpha=c), x, beta=a)
+    return (x.T if tall else x).to(matrix.dtype)
 
 
 class Muon(torch.optim.Optimizer):

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 from ultralytics.nn.modules import C2f
 from ultralytics.nn.tasks import DetectionModel
 
+from emberhawk_models.precision import in_bfloat16
+
 LABELS = ("fire", "smoke")
 
 
@@ -24,6 +26,17 @@ class Eca(nn.Module):
         return x * (2 * logits.sigmoid()).transpose(1, 2).unsqueeze(3)
 
 
+class Detector(DetectionModel):
+    def loss(self, batch: dict[str, Any], preds: Any = None) -> Any:
+        """The loss itself stays in FP32: bfloat16 is too coarse for box edges."""
+        if preds is None:
+            with in_bfloat16(batch["img"]):
+                preds = self.predict(batch["img"])
+            preds |= {name: preds[name].float() for name in ("boxes", "scores")}
+            preds["feats"] = [level.detach().float() for level in preds["feats"]]
+        return DetectionModel.loss(self, batch, preds)
+
+
 def _attend(block: nn.Module, _: object, output: Tensor) -> Tensor:
     attended: Tensor = block.get_submodule("attention")(output)
     return attended
@@ -31,7 +44,7 @@ def _attend(block: nn.Module, _: object, output: Tensor) -> Tensor:
 
 def build_detector() -> Any:
     """The attention hangs on each block, so layer numbers stay and plain YOLOv8 weights load."""
-    model: Any = DetectionModel("yolov8n.yaml", nc=len(LABELS), verbose=False)
+    model: Any = Detector("yolov8n.yaml", nc=len(LABELS), verbose=False)
     model.names = dict(enumerate(LABELS))
     for block in model.model[len(model.yaml["backbone"]) :]:
         if isinstance(block, C2f):
