@@ -9,6 +9,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import cv2
+
 from emberhawk.bench.live import fly
 from emberhawk.bench.scene import film
 from emberhawk.bench.stages import Stages
@@ -49,5 +51,9 @@ def _stages(settings: Settings, backend: BackendName) -> dict[str, float]:
 
 def _apart(task: Callable[..., Any], *arguments: object) -> Any:
     """In a new process, so that memory is its own and a driver's crash spares the others."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, get_context("spawn"), _like_the_service) as pool:
         return pool.submit(task, *arguments).result()
+
+
+def _like_the_service() -> None:
+    cv2.setNumThreads(1)

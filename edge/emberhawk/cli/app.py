@@ -4,6 +4,7 @@ import json
 from importlib.metadata import version
 from typing import Annotated
 
+import cv2
 import typer
 
 from emberhawk.cli.bench import bench
@@ -44,4 +45,5 @@ def _options(
 
 
 def main() -> None:
+    cv2.setNumThreads(1)  # on pictures this small, its pool only adds processor time
     run_app(app, "emberhawk")

@@ -10,6 +10,7 @@ from emberhawk.runtime.backend import Backend
 from emberhawk.runtime.bundle import Bundle
 
 STATION_EVERY_S = 1.0
+DOUBT = 0.2  # with a score further than this from the threshold, only the cheap clips are allowed
 EARLY_FRAMES = 0.2  # frames come a little early
 
 
@@ -54,13 +55,15 @@ class Gate:
         return self._first is None and self._action > 0 and self._spec.last_weight < 1
 
     def _read(self, first: Frame, last: Frame) -> None:
-        features = self._features(first, last, self._action)
-        if last.t - self._station_t >= STATION_EVERY_S:
-            self._station = features if self._action == 0 else self._features(last, last, 0)
+        if last.t - self._station_t >= STATION_EVERY_S:  # one pass serves as station and clip
+            self._station = features = self._features(last, last, 0)
             self._station_t = last.t
+        else:
+            features = self._features(first, last, self._action)
         out = self._step({"features": features, "state": self._state, "station": self._station})
         self.score, self._state = float(out["score"].item()), out["next_state"]
-        self._action = int(out["policy"].argmax())
+        shortest = 0 if abs(self.score - self._threshold) < DOUBT else len(self._backbones) // 2
+        self._action = shortest + int(out["policy"][0, shortest:].argmax())
         self._first, self._read_t = None, last.t
 
     def _features(self, first: Frame, last: Frame, action: int) -> Array:
