@@ -32,6 +32,7 @@ def trial(board: Board, release: Release) -> Iterator[None]:
                 f"{release.name} did not stay up, so nothing was changed; "
                 "`journalctl -e -u emberhawk` says why"
             )
+        print("It reports:", _systemctl("show", "-P", "StatusText", SERVICE), end="", flush=True)
         yield
     finally:
         _end(board, release)

@@ -19,6 +19,7 @@ daemon-reload)
     else echo "$RUNNING_ROOT/opt/emberhawk/current"; fi >loaded ;;
 *restart*) cp "$(cat loaded)/{MODULE}" running && ! grep -q fails running ;;
 stop*) rm running ;;
+*StatusText*) echo rgb: no such device ;;
 show*)
     echo ActiveState=active
     if grep -q crashes running; then echo InvocationID=$$; else echo InvocationID=1; fi
@@ -44,7 +45,8 @@ def running(root):
 
 def test_install_upgrade_and_rollback_each_end_with_their_release_running(root, tmp_path):
     for name in ("one", "two"):
-        root.install(make_release(tmp_path, name), running=True)
+        done = root.install(make_release(tmp_path, name), running=True)
+        assert "It reports: rgb: no such device" in done.stdout
         assert running(root) == root.boots() == name
     assert root.deploy(tmp_path / "two", "rollback", running=True).returncode == 0
     assert running(root) == root.boots() == "one"
