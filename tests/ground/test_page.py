@@ -127,7 +127,7 @@ def test_news_and_trouble_are_loud_and_names_stay_text(page, tmp_path):
             expect(page.locator("#title")).to_contain_text("Seen again")
 
 
-def test_a_flame_is_buried_neither_by_hotspots_nor_under_the_preview(page, tmp_path):
+def test_a_flame_is_buried_neither_by_hotspots_nor_under_the_controls(page, tmp_path):
     now = time.time()
     page.clock.set_fixed_time(now)  # so that news never expires
     with publishing() as wifi, ground(tmp_path, wifi.endpoint) as station:
@@ -135,8 +135,10 @@ def test_a_flame_is_buried_neither_by_hotspots_nor_under_the_preview(page, tmp_p
         wifi.publish(Preview(**envelope(), camera="rgb", objects=[], jpeg=jpeg()))
         page.goto(station.address)
         expect(page.locator("#preview img")).to_be_visible()
-        wifi.publish(fire(1, 1400, -950, seen=now))
+        wifi.publish(fire(1, 0, 140, seen=now))
         expect(page.locator("#news")).to_have_text("NEW: Fire 1 hawk-1")
+        assert not overlap(page.locator(".pin"), page.locator("#news"))
+        wifi.publish(fire(1, 1400, -950, seen=now, revision=2))
         wifi.publish(fire(2, 300, -300, seen=now, labels=["hotspot"]))
         expect(page.locator("#news")).to_have_text("NEW: Fire 1 hawk-1 and 1 more")
 

@@ -16,23 +16,32 @@ const DOUBT = {
   interactive: false,
 };
 const ZONE = { renderer: areas, color: "#000", weight: 2, fill: false, interactive: false };
-const SHAPES = Object.fromEntries(
-  Object.entries(SYMBOLS).map(([k, { shape }]) => [k, new Path2D(shape)]),
-);
+const SPRITE_PX = 20;
+
+const sprites = new Map();
+
+/** Copying a picture is far quicker than filling and stroking thousands of shapes. */
+function sprite(status, old, scale) {
+  const key = `${status} ${old} ${scale}`;
+  if (sprites.has(key)) return sprites.get(key);
+  const density = L.Browser.retina ? 2 : 1;
+  const pen = new OffscreenCanvas(SPRITE_PX * density, SPRITE_PX * density).getContext("2d");
+  const [{ fill, stroke, width }, shape] = [paint(status, old), new Path2D(SYMBOLS[status].shape)];
+  pen.scale(density, density);
+  pen.transform(scale, 0, 0, scale, SPRITE_PX / 2, SPRITE_PX / 2);
+  Object.assign(pen, { fillStyle: fill, strokeStyle: stroke, lineWidth: width, lineJoin: "round" });
+  pen.fill(shape);
+  pen.stroke(shape);
+  return sprites.set(key, pen.canvas.transferToImageBitmap()).get(key);
+}
 
 // Leaflet's canvas has only circles, so these two hook into how it draws one.
 const Spot = L.CircleMarker.extend({
   _updatePath() {
     if (!spots._drawing || this._empty()) return;
-    const [pen, { status, old }] = [spots._ctx, this.options];
-    const { fill, stroke, width } = paint(status, old);
-    const scale = map.getZoom() < 17 ? 0.5 : 0.75;
-    pen.save();
-    pen.transform(scale, 0, 0, scale, this._point.x, this._point.y);
-    Object.assign(pen, { fillStyle: fill, strokeStyle: stroke, lineWidth: width, globalAlpha: 1 });
-    pen.fill(SHAPES[status]);
-    pen.stroke(SHAPES[status]);
-    pen.restore();
+    const [{ x, y }, { status, old }] = [this._point, this.options];
+    const picture = sprite(status, old, map.getZoom() < 17 ? 0.5 : 0.75);
+    spots._ctx.drawImage(picture, x - SPRITE_PX / 2, y - SPRITE_PX / 2, SPRITE_PX, SPRITE_PX);
   },
 });
 const ErrorCircle = L.Circle.extend({

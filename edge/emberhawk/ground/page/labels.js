@@ -7,6 +7,7 @@ import { symbol } from "./symbols.js";
 
 const ZONE_OPENS_PX = 230; // from this width, a zone shows its fires' numbers instead of its own
 const MAX_LABELS = 80;
+const BEFORE_ZONES = 10; // a zone's label can move aside, and that of a lone flame cannot
 const NAME_PX = -60; // from an aircraft to the middle of its name
 
 const drawn = new Map();
@@ -65,6 +66,8 @@ function* candidates(shown, zones) {
   const selected = state.places.get(state.selected);
   const obstacles = zones.size ? obstaclesOf(shown, zones) : [];
   if (selected) yield* fireLabels(selected);
+  const lone = shown.filter(({ kind, zone }) => kind !== "Hotspot" && !zones.has(zone));
+  for (const place of lone.slice(0, BEFORE_ZONES)) yield* fireLabels(place);
   for (const place of shown) {
     const [zone, members] = [state.zones.get(place.zone), zones.get(place.zone)];
     const small =

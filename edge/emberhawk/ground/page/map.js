@@ -60,9 +60,12 @@ function previewCorner() {
 
 const beyond = (point, corner) => point.x > corner.x && point.y > corner.y;
 
+/** Not at an edge, nor under the news or the preview. */
 function allInSight(points) {
-  const [view, corner] = [map.getBounds().pad(-0.04), previewCorner().subtract([40, 10])];
-  return points.every((at) => view.contains(at) && !beyond(map.latLngToContainerPoint(at), corner));
+  const view = L.bounds([30, MARGIN.top - 10], map.getSize().subtract([40, 30]));
+  const corner = previewCorner().subtract([40, 10]);
+  const pixels = points.map((at) => map.latLngToContainerPoint(at));
+  return pixels.every((pixel) => view.contains(pixel) && !beyond(pixel, corner));
 }
 
 /** Beside the preview or above it, whichever is closer up, if it would hide a point. */
@@ -82,7 +85,9 @@ function fit(points, maxZoom) {
 /** The view that holds `bounds`, with `margin` pixels free at its right and its bottom. */
 function framing(bounds, margin, maxZoom) {
   const [before, after] = [L.point(MARGIN.left, MARGIN.top), L.point(margin)];
-  const zoom = Math.min(map.getBoundsZoom(bounds, false, before.add(after)), maxZoom);
+  const most = map.getSize().subtract([20, 20]); // a phone may have no room for the margins
+  const padding = L.bounds(before.add(after), most).min;
+  const zoom = Math.min(map.getBoundsZoom(bounds, false, padding), maxZoom);
   const ends = [bounds.getNorthWest(), bounds.getSouthEast()].map((at) => map.project(at, zoom));
   const middle = L.bounds(ends).getCenter().add(after.subtract(before).divideBy(2));
   const origin = middle.subtract(map.getSize().divideBy(2));
