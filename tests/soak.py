@@ -135,13 +135,8 @@ def fly(folder, minutes):
     }
 
 
-def is_placed(fire):
-    """Until the autopilot's attitude flows, a fire only has the aircraft's position."""
-    return fire["position"] and fire["position"]["error_m"] < 20
-
-
 def kill(folder, times):
-    embers, ids, lost = defaultdict(set), defaultdict(set), 0
+    embers, ids, unplaced, lost = defaultdict(set), defaultdict(set), set(), 0
     for run in range(times):
         frames = film(folder / str(run), 20 * run, 12, 0.15)
         with (
@@ -156,7 +151,10 @@ def kill(folder, times):
         fires = [each for each in heard if each["type"] == "fire" and each["boot"] == boot]
         kept = {record.id for record in latest_journal(folder / "flights").read().fires}
         lost += len({fire["id"] for fire in fires} - kept)
-        for fire in filter(is_placed, fires):
+        for fire in fires:
+            if not (fire["position"] and fire["position"]["error_m"] < 20):
+                unplaced |= {fire["id"]} if run else set()  # the first flight knows none yet
+                continue
             east, north = WORLD.east_north(fire["position"]["lat"], fire["position"]["lon"])
             ember = min(EMBERS, key=lambda each: np.hypot(each.east - east, each.north - north))
             embers[fire["id"]].add(ember)
@@ -165,6 +163,7 @@ def kill(folder, times):
         f"of {len(embers)} fires announced through {times} kills, lost": (lost, 0),
         "ids given to two embers": (sum(len(each) > 1 for each in embers.values()), 0),
         "embers announced as new again": (sum(len(each) > 1 for each in ids.values()), 0),
+        "numbered after a restart, before they had a place": (len(unplaced), 0),
     }
 
 

@@ -217,6 +217,19 @@ def test_embers_numbered_during_a_gap_in_telemetry_merge_into_the_known_ones():
     assert [fire.merged_into for fire in fires] == [None, None, None, 1, 2, 3]
 
 
+@pytest.mark.parametrize("profile", ["patrol", "mopup"])
+@pytest.mark.parametrize(("silent_s", "ids"), [(4, {1}), (8, {1, 2})])
+def test_after_a_restart_a_fire_waits_a_few_seconds_for_a_pose_but_no_longer(
+    profile, silent_s, ids
+):
+    first = Aircraft(ONE, profile=profile).fly(HOVER, 3)
+    second = Aircraft(ONE, profile=profile)
+    second.pipeline.begin(Incident("5b1e77c0", list(first.pipeline.registry.records.values()), []))
+    second.fly(HOVER, silent_s, streams=False).fly(HOVER, 3)
+    assert {fire.id for fire in first.fires() + second.fires()} == ids
+    assert second.pipeline.registry.count == 1
+
+
 @pytest.mark.parametrize(("profile", "state"), [("patrol", "active"), ("mopup", "unseen")])
 def test_only_mopup_can_miss_a_hotspot_and_only_after_seconds_in_view(profile, state):
     first = Aircraft(ONE, lambda eye: flames(eye, ONE, "hotspot"), "mopup", "thermal").fly(HOVER, 3)

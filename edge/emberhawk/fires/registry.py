@@ -16,7 +16,7 @@ from emberhawk.fires.record import SCORE_STEP, FireRecord, distance_m
 from emberhawk.fires.tracks import Track, Tracker
 from emberhawk.frames import Array, Camera, Frame
 from emberhawk.geo.earth import offset
-from emberhawk.geo.looks import Grade, Look
+from emberhawk.geo.looks import Grade, Look, Sightline
 from emberhawk.geo.view import View
 from emberhawk.messages import Fire, Picture, Stamper
 from emberhawk.settings import Settings
@@ -25,6 +25,7 @@ MISSES, MISSING_FOR_S = 4, 3.0  # what makes a fire unseen
 FAIR_RANGE = 1.3  # a look counts against a fire from up to this many times its best range
 SAME_SPOT_M = 2.5
 NEIGHBOURS_M = 30.0  # fires further apart than this, beyond the merging distance, never meet
+POSE_WAIT_S = 6.0  # after a restart, the autopilot has to be found and asked for its streams
 
 
 class Registry:
@@ -43,6 +44,8 @@ class Registry:
         self._same_fire_m = 0 if self._mopup else settings.fires.same_fire_m
         self._misses: dict[int, list[float]] = defaultdict(list)
         self._seen_t: dict[int, float] = {}
+        self._resumed = any(record.place for record in self.records.values())
+        self._first_t = math.inf
 
     @property
     def count(self) -> int:
@@ -50,7 +53,7 @@ class Registry:
 
     def report(self, frame: Frame, tracks: list[Track], view: View | None) -> list[Fire | Picture]:
         """Take the tracks that one look saw. Gives the fires that changed, then new pictures."""
-        looks = {track: view.locate(track.sighting) if view else None for track in tracks}
+        looks = self._looks(frame.t, tracks, view)
         found = Numbering(
             self._settings, self._trackers, self.records, frame.camera, looks
         ).assign()
@@ -68,6 +71,16 @@ class Registry:
         fires = [r.announce(self.incident, self._stamp(frame.t)) for r in records if r.has_news()]
         pictures = (self._picture(self.records[n], frame, found[n][0]) for n in found)
         return [*fires, *filter(None, pictures)]
+
+    def _looks(self, t: float, tracks: list[Track], view: View | None) -> dict[Track, Look]:
+        """Just after a restart, a track waits for a pose: it may well be a fire that is known."""
+        self._first_t = min(self._first_t, t)
+        looks = {track: view.locate(track.sighting) if view else None for track in tracks}
+        if self._resumed and t < self._first_t + POSE_WAIT_S:
+            return {
+                k: look for k, look in looks.items() if placed(look) or isinstance(look, Sightline)
+            }
+        return looks
 
     def _note_apart(self, looks: dict[int, Look]) -> None:
         fixes = {number: fix for number, look in looks.items() if (fix := flame(look))}

@@ -108,7 +108,7 @@ class Conversation:
         return self._texts.next(now)
 
     def _record(self, now: float) -> Any:
-        return self._records.next(now)
+        return None if self._streams.urgent else self._records.next(now)
 
     def _request(self, now: float) -> Any:
         return (

@@ -35,6 +35,11 @@ class Streams:
         self._waiting: deque[tuple[str, float, int]] = deque()
         self._checked_t = self._asked_all_t = -math.inf
 
+    @property
+    def urgent(self) -> bool:
+        """Until this request is out, fires cannot be placed."""
+        return bool(self._waiting) and self._waiting[0][0] in ESSENTIAL
+
     def hear(self, message: Any) -> None:
         self._heard[message.get_type()] += 1
 
