@@ -13,7 +13,7 @@ VISIBLE_CONTRAST = 70
 
 def composites(boxed: list[Still], backgrounds: list[Still], count: int, seed: int) -> list[Still]:
     rng = np.random.default_rng(seed)
-    flames = _flames(boxed)
+    flames = cut_out_flames(boxed)
     if not flames or not backgrounds:
         return []
     return [
@@ -28,12 +28,14 @@ def _compose(name: str, background: Array, flames: list[Array], rng: Generator) 
     picture *= rng.uniform(0.1, 0.35) if night else rng.uniform(0.7, 1.05)
     source = rng.uniform([0.12, 0.35], [0.88, 0.9]) * picture.shape[1::-1]
     boxes = []
-    smoking = not night and rng.random() < 0.8
+    smoking = not night and rng.random() < 0.7
     if smoking:
         boxes.append([SMOKE, *_paste(picture, *_plume(picture, source, rng))])
-    if not smoking or rng.random() < 0.45:
-        flame = flames[rng.integers(len(flames))]
-        boxes.append([FIRE, *_paste(picture, *_place(flame, picture.shape[:2], source, rng))])
+    if not smoking or rng.random() < 0.6:
+        spot_fires = rng.uniform(0.05, 0.95, (rng.integers(4), 2)) * picture.shape[1::-1]
+        for at in (source, *spot_fires):
+            flame = flames[rng.integers(len(flames))]
+            boxes.append([FIRE, *_paste(picture, *_place(flame, picture.shape[:2], at, rng))])
     quality = [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 90))]
     packed = cv2.imencode(".jpg", picture.clip(0, 255).astype(np.uint8), quality)[1]
     pixels = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
@@ -48,7 +50,7 @@ def _paste(picture: Array, colour: Array, opacity: Array) -> Array:
     return box
 
 
-def _flames(boxed: list[Still]) -> list[Array]:
+def cut_out_flames(boxed: list[Still]) -> list[Array]:
     """BGRA cut-outs of the boxed flames that stand clear of their surroundings."""
     found = []
     for still in boxed:
@@ -71,7 +73,7 @@ def _flames(boxed: list[Still]) -> list[Array]:
 
 
 def _place(flame: Array, shape: tuple[int, ...], at: Array, rng: Generator) -> tuple[Array, Array]:
-    scale = np.exp(rng.uniform(np.log(0.035), np.log(0.2))) * max(shape) / max(flame.shape)
+    scale = np.exp(rng.uniform(np.log(0.03), np.log(0.2))) * max(shape) / max(flame.shape)
     small = cv2.resize(flame, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     centre = np.array(small.shape[1::-1]) / 2
     move = cv2.getRotationMatrix2D(centre.tolist(), rng.normal(0, 30), 1)

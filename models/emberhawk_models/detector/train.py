@@ -79,7 +79,7 @@ def train_detector(
         lrf=last_lr / lr,
         warmup_epochs=0.2 if run.init else 0.5,
         hsv_s=0.5,
-        close_mosaic=0,
+        close_mosaic=2,
         cache="ram",
         amp=False,  # its check downloads a model
         plots=False,
