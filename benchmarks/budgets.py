@@ -115,7 +115,7 @@ def longer_video(video: Video, folder: Path) -> str:
 
 def survey_s(embers: int) -> float:
     """Mop-up eastwards over rows of four embers, each 12 m from the next, with a perfect model."""
-    settings = load_settings(thermal={"hfov_deg": 50}).model_copy(update={"profile": "mopup"})
+    settings = load_settings(profile="mopup", thermal={"hfov_deg": 50})
     rng, seen = np.random.default_rng(0), list[Sighting]()
     spots = np.array([(12 * (n // 4) + 60, 12 * (n % 4) - 18) for n in range(embers)], float)
     spots += rng.uniform(-3, 3, spots.shape)

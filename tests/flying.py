@@ -53,7 +53,7 @@ class Aircraft:
 
     def __init__(self, world, see=None, profile="patrol", camera="rgb", record=None, **sections):
         sections = {camera: {"hfov_deg": 55} | sections.pop(camera, {}), **sections}
-        self.settings = load_settings(**sections).model_copy(update={"profile": profile})
+        self.settings = load_settings(profile=profile, **sections)
         self.world, self.camera, self.t, self.messages = world, camera, 0.0, []
         self.see = see or (lambda eye: flames(eye, world))
         models = Models("script", {camera: lambda _: self.see(self.eye)})

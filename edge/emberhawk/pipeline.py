@@ -9,7 +9,7 @@ from emberhawk.fires.logbook import Logbook, Outline, outline_of
 from emberhawk.fires.pictures import small_jpeg
 from emberhawk.fires.registry import Registry
 from emberhawk.fires.tracks import Tracker
-from emberhawk.frames import CAMERAS, Array, Camera, Frame
+from emberhawk.frames import CAMERAS, Camera, Frame
 from emberhawk.geo.locator import Locator
 from emberhawk.messages import (
     Detection,
@@ -22,6 +22,7 @@ from emberhawk.messages import (
     Summary,
 )
 from emberhawk.perception.models import Models
+from emberhawk.perception.repeats import Repeats
 from emberhawk.perception.schedule import Scheduler
 from emberhawk.settings import Settings
 
@@ -44,8 +45,7 @@ class Pipeline:
         self._logbook = Logbook(stamp, record or (lambda _: None))
         self._previewed_t: dict[Camera, float] = {}
         self._scheduler = Scheduler(settings.schedule)
-        self._examined: dict[Camera, Frame] = {}
-        self._frozen_s: dict[Camera, float] = {}
+        self._repeats = {camera: Repeats(self.locator.view) for camera in CAMERAS}
         self._frames: Counter[Camera] = Counter()
         self.looks: Counter[Camera] = Counter()
         self._flagged_frames = 0
@@ -69,7 +69,8 @@ class Pipeline:
                 self._scheduler.flag(frame.t)
         if not newest or frame.camera not in self.models.finders:
             return []
-        if self._scheduler.due(frame.camera, frame.t, self.slowdown) and not self._repeats(frame):
+        due = self._scheduler.due(frame.camera, frame.t, self.slowdown)
+        if due and not self._repeats[frame.camera].holds(frame):
             return self.look(frame)
         self.trackers[frame.camera].follow(frame)
         return []
@@ -79,7 +80,7 @@ class Pipeline:
         sightings, view = self.models.finders[frame.camera](frame.pixels), self.locator.view(frame)
         if view and (offset := self._stamp.utc_offset) is not None:
             sightings = [each for each in sightings if not view.is_sun(each, frame.t + offset)]
-        self._examined[frame.camera] = frame.kept()
+        self._repeats[frame.camera].examined(frame, view)
         self.looks[frame.camera] += 1
         self._scheduler.looked(frame.camera, frame.t, found=bool(sightings))
         tracks = self.trackers[frame.camera].update(frame, sightings)
@@ -102,9 +103,9 @@ class Pipeline:
 
     def problems(self) -> list[Problem]:
         return [
-            Problem(code="camera_frozen", text=f"{camera}: same frame for {seconds:.0f} s")
-            for camera, seconds in self._frozen_s.items()
-            if seconds > FROZEN_AFTER_S
+            Problem(code="camera_frozen", text=f"{camera}: same frame for {each.frozen_s:.0f} s")
+            for camera, each in self._repeats.items()
+            if each.frozen_s > FROZEN_AFTER_S
         ]
 
     def summary(self, t: float) -> Summary:
@@ -117,15 +118,6 @@ class Pipeline:
             fires=self.registry.count,
         )
 
-    def _repeats(self, frame: Frame) -> bool:
-        """The same picture again is no new evidence."""
-        last = self._examined.get(frame.camera)
-        if last and _identical(last.pixels, frame.pixels):
-            self._frozen_s[frame.camera] = frame.t - last.t
-            return True
-        self._frozen_s[frame.camera] = 0
-        return False
-
     def _preview(self, frame: Frame, sightings: list[Sighting]) -> list[Preview]:
         waited = min(frame.t - self._previewed_t.get(frame.camera, -math.inf), 1e9)
         if waited * self._settings.zmq.preview_hz < 0.85:  # looks come a little early
@@ -133,12 +125,6 @@ class Pipeline:
         self._previewed_t[frame.camera] = frame.t
         jpeg, objects = small_jpeg(frame.pixels, sightings)
         return [Preview(**self._stamp(frame.t), camera=frame.camera, objects=objects, jpeg=jpeg)]
-
-
-def _identical(a: Array, b: Array) -> bool:
-    """One row nearly always settles it. Bytes are compared, since NaN differs from itself."""
-    middle = len(a) // 2
-    return a.shape == b.shape and all(a[r].tobytes() == b[r].tobytes() for r in (middle, ...))
 
 
 def detection_of(

@@ -43,7 +43,7 @@ def source_kind(source: str) -> SourceKind:
         return "csi"
     if re.match(r"[a-z][a-z0-9+]+://", source, re.IGNORECASE):
         return "url"
-    if re.match(r"\w+src\s.*[!=]|\w+src!", source, re.DOTALL):
+    if re.match(r"\w+(src|bin\d?)\s.*[!=]|\w+src!|\w+\s+[\w-]+=.*!", source, re.DOTALL):
         return "pipeline"
     return "device" if source.startswith("/dev/") and "/shm/" not in source else "path"
 
@@ -94,9 +94,19 @@ class CameraSettings(Section):
     @field_validator("source")
     @classmethod
     def _locate(cls, source: str | None, info: ValidationInfo) -> str | None:
-        if source and source_kind(source) == "csi" and not re.fullmatch(r"csi://\d+", source):
+        if source is None:
+            return None
+        if source_kind(source.strip()) != "path":  # a pasted address often brings a space
+            source = source.strip()
+        if source_kind(source) == "csi" and not re.fullmatch(r"csi://\d+", source):
             raise ValueError("expected a sensor number, as in csi://0")
-        return _beside_file(source, info) if source and source_kind(source) == "path" else source
+        if source_kind(source) != "path":
+            return source
+        path = _beside_file(source, info)
+        # A path is shown whole in messages, so a mistyped URL must not pass for one.
+        if re.search(r"://|:[^/\\]*@", source) and not os.path.lexists(path):
+            raise ValueError("looks like a URL, but does not start as one does, such as rtsp://")
+        return path
 
 
 class RgbSettings(CameraSettings):
@@ -250,14 +260,17 @@ class Settings(Section):
         return self.rgb if name == "rgb" else self.thermal
 
 
-def load_settings(path: str | PathLike[str] | None = None, **sections: dict[str, Any]) -> Settings:
-    """Read a TOML file, then apply overrides such as `rgb={"source": "flight.mp4"}`.
+def load_settings(path: str | PathLike[str] | None = None, **overrides: Any) -> Settings:
+    """Read a TOML file, then apply overrides: `profile="mopup", rgb={"source": "a.mp4"}`.
 
     Paths in the file count from its folder. An override of None changes nothing.
     """
     tree = {} if path is None else _read(Path(path)).model_dump(exclude_unset=True)
-    for name, keys in sections.items():
-        tree[name] = tree.get(name, {}) | {k: v for k, v in keys.items() if v is not None}
+    for name, new in overrides.items():
+        if isinstance(new, dict) and isinstance(old := tree.get(name, {}), dict):
+            tree[name] = old | {key: value for key, value in new.items() if value is not None}
+        elif new is not None:
+            tree[name] = new
     if "vehicle_file" in tree and "vehicle" not in tree:
         tree["vehicle"] = _name_in(Path(tree["vehicle_file"]))
     return _validate(tree)

@@ -5,6 +5,7 @@ import signal
 import socketserver
 import threading
 from dataclasses import replace
+from itertools import count
 
 import cv2
 import numpy as np
@@ -13,9 +14,10 @@ import pytest
 
 from emberhawk import Fire, Status, load_settings, scan
 from emberhawk.capture import reader
-from emberhawk.capture.reader import Inbox, Reader
-from emberhawk.capture.sources import open_source
+from emberhawk.capture.reader import Reader
+from emberhawk.capture.sources import Source, open_source
 from emberhawk.frames import Frame
+from emberhawk.perception.schedule import Scheduler
 from emberhawk.service import Service
 from emberhawk.settings import CameraSettings
 from emberhawk.sim.flight import straight
@@ -25,7 +27,6 @@ from flying import Aircraft
 from rtsp import PASSWORD, RtspCamera
 from running import PATIENCE_S, codes, daemon, free_port, program, receive, subscribed, wait_for
 from scenes import celsius, meadow, save, thermal_folder, write_video
-from scripted import seen
 
 
 def test_an_rtsp_stream_that_dies_or_falls_silent_is_reported_and_resumes(tmp_path):
@@ -64,14 +65,40 @@ def test_a_silent_camera_is_a_problem_in_time_for_the_status_within_3_s():
     assert silent.problem(102.01).code == "camera_silent"
 
 
-def test_frame_age_stays_flat_with_30_frames_a_second_into_a_200_ms_model():
-    inbox, ages, pixels = Inbox(), [], meadow()
-    for index in range(3000):
-        inbox.put(Frame("rgb", index, index / 30, pixels))
-        if index % 6 == 5:
-            ages.append(index / 30 - inbox.take()[0].t)
-    assert ages == pytest.approx([0.1] * 500)
-    assert inbox.status(100).dropped == 1000
+def test_the_daemon_looks_at_the_newest_frames_of_a_camera_that_outruns_its_model(monkeypatch):
+    """The camera waits for no clock: six frames come during each look."""
+    looks, heard, wanted, pixels = [], [], threading.Semaphore(1), meadow()
+    delivered = threading.Semaphore(0)
+
+    def frames():
+        for index in count():
+            if index % 6 == 1:
+                delivered.release()
+            if index % 6 == 1 or not index:
+                wanted.acquire(timeout=0.1 if len(looks) == 8 else PATIENCE_S)
+            yield Frame("rgb", index, 0, np.roll(pixels, index, 1))
+
+    def slow_model(_):
+        delivered.acquire()
+        wanted.release()
+        delivered.acquire()
+        delivered.release()
+        looks.append(None)
+        return []
+
+    def listen(message):
+        heard.append(message)
+        if len(looks) == 8:
+            service.stop()
+
+    settings = load_settings(rgb={"source": "x"}, zmq={"bind": f"tcp://127.0.0.1:{free_port()}"})
+    service = Service(settings, listen, lambda *_: Source("x", frames(), 30, None, live=True))
+    monkeypatch.setattr(Scheduler, "due", lambda *_: True)
+    monkeypatch.setattr(Scheduler, "not_before", lambda *_: 0)
+    service._keeper.models.finders["rgb"] = slow_model
+    service.run()
+    assert [m.frame for m in heard if m.type == "detection"] == list(range(0, 48, 6))
+    assert service._readers[0].inbox.status(0).dropped == 8 * (6 - reader.BACKLOG)
 
 
 def test_1000_reconnects_leave_memory_threads_and_descriptors_level(monkeypatch):
@@ -111,14 +138,35 @@ def test_1000_reconnects_leave_memory_threads_and_descriptors_level(monkeypatch)
     assert memory < 5e6
 
 
-def test_a_stuck_camera_on_a_moving_aircraft_leaves_no_trail_of_fires():
-    world = World(fires=(Blaze(0, 0, 2),))
-    aircraft = Aircraft(world, see=lambda _: [seen(160)])
-    feed = aircraft.pipeline.feed
-    aircraft.pipeline.feed = lambda frame: feed(replace(frame, picture=frame.pixels * 0))
-    aircraft.fly(straight(world.point(0, 0, 100), 0, 15, 0), 30)
-    assert aircraft.fires() == []
+@pytest.mark.parametrize("encoder_noise", [0, 3])
+def test_a_camera_that_sticks_on_a_fire_leaves_no_trail_as_the_aircraft_moves(encoder_noise):
+    world, rng, ground = World(fires=(Blaze(0, 0, 2),)), np.random.default_rng(0), meadow(256)
+    aircraft = Aircraft(world)
+    feed, see = aircraft.pipeline.feed, aircraft.see
+
+    def stuck_from_2_s(frame):
+        if frame.t < 2:
+            held = see(aircraft.eye)
+            aircraft.see = lambda _: held
+        noise = rng.integers(encoder_noise + 1, size=ground.shape, dtype=np.uint8)
+        return feed(replace(frame, picture=np.roll(ground, int(45 * min(frame.t, 1.9)), 0) + noise))
+
+    aircraft.pipeline.feed = stuck_from_2_s
+    (fire,) = aircraft.fly(straight(world.point(0, -30, 100), 0, 15, 0), 30).fires()
+    assert aircraft.miss(fire) < 3
     assert [problem.code for problem in aircraft.pipeline.problems()] == ["camera_frozen"]
+
+
+@pytest.mark.parametrize(("speed", "pitch", "contrast"), [(0, -90, 1), (15, 10, 1), (15, -90, 0)])
+def test_a_hover_a_far_horizon_and_open_water_are_not_frozen(speed, pitch, contrast):
+    world, rng = World(hills_m=0), np.random.default_rng(0)
+    aircraft, still = Aircraft(world, mount={"pitch_deg": pitch}), meadow(256) * contrast
+    feed = aircraft.pipeline.feed
+    aircraft.pipeline.feed = lambda frame: feed(
+        replace(frame, picture=still + rng.integers(3, size=still.shape, dtype=np.uint8))
+    )
+    aircraft.fly(straight(world.point(0, 0, 1000 if pitch > 0 else 100), 0, speed, 0), 10)
+    assert aircraft.pipeline.looks["rgb"] >= 10
 
 
 def test_a_shutters_repeats_neither_confirm_nor_move_a_fire():

@@ -142,11 +142,38 @@ def test_a_calibration_file_undoes_distortion_at_any_resolution(tmp_path, suffix
     assert ray / ray[0] == pytest.approx([1, 0.5, -0.25], abs=1e-3)
 
 
-@pytest.mark.parametrize("text", ["", "hello", "%YAML:1.0\n---\nimage_width: 3\n"])
-def test_a_bad_calibration_file_is_named(tmp_path, text):
+MATRIX = "!!opencv-matrix {rows: %d, cols: %d, dt: d, data: [%s]}"
+LENS = f"""%YAML:1.0
+---
+image_width: 320
+image_height: 256
+camera_matrix: {MATRIX % (3, 3, "300, 0, 160, 0, 300, 128, 0, 0, 1")}
+distortion_coefficients: {MATRIX % (1, 4, "0, 0, 0, 0")}
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "not an OpenCV"),
+        ("hello", "not an OpenCV"),
+        (LENS.replace("320", '"320"'), "image_width"),
+        (LENS.replace("300, 0, 160", "300, 0, .nan"), "camera_matrix"),
+        (LENS.replace("distortion_coefficients", "dist_coeffs"), "distortion_coefficients"),
+    ],
+)
+def test_a_bad_calibration_file_is_named(tmp_path, text, cause):
     (tmp_path / "lens.yml").write_text(text)
-    with pytest.raises(InputError, match=r"lens\.yml: "):
+    with pytest.raises(InputError, match=rf"lens\.yml: .*{cause}"):
         Lens(CameraSettings(calibration=str(tmp_path / "lens.yml")))
+
+
+@pytest.mark.parametrize(("height", "usable"), [(256, True), (180, False)])
+def test_a_calibration_for_another_shape_of_frame_is_reported(tmp_path, height, usable):
+    (tmp_path / "lens.yml").write_text(LENS.replace("256", str(height)))
+    aircraft = Aircraft(HILL, rgb={"calibration": str(tmp_path / "lens.yml")}).fly(OVER_HILL, 2)
+    problems = [problem.code for problem in aircraft.pipeline.locator.problems(aircraft.t)]
+    assert problems == ([] if usable else ["calibration_unusable"])
 
 
 HILL = World(hills_m=0, ridge_m=40, ridge_north=400, fires=(Blaze(0, 420),))

@@ -1,6 +1,7 @@
 """The real daemon in a process of its own, and its peers in this one."""
 
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -11,7 +12,9 @@ import zmq
 from mavsdk import ComponentType, Configuration, Mavsdk
 from mavsdk.plugins.telemetry import Telemetry
 
+import scripted
 from emberhawk import message_schema
+from emberhawk.cli.lines import Narrator
 from peers import Autopilot
 from running import (
     PATIENCE_S,
@@ -165,3 +168,10 @@ def test_watch_gets_the_fire_from_a_telemetry_radio_alone(tmp_path, fire):
         found = next(m for m in map(json.loads, watch.stdout) if m["type"] == "fire")
     jsonschema.validate(found, message_schema())
     assert (found["vehicle"], found["id"], found["peak_celsius"]) == ("mavlink-1", 1, 300)
+
+
+def test_the_log_does_not_call_a_fire_of_an_earlier_flight_new(capsys):
+    narrate = Narrator(live=True, resumes=True)
+    narrate(scripted.fire(1, revision=4))
+    narrate(scripted.fire(2))
+    assert re.findall(r"update on \d|FIRE \d", capsys.readouterr().out) == ["update on 1", "FIRE 2"]

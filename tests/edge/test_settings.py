@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from emberhawk import Settings, SettingsError, load_settings
+from emberhawk.capture.openers import public_name
 
 EXAMPLE = """\
 vehicle = "épervier-1"
@@ -105,3 +106,26 @@ def test_the_vehicles_name_may_come_from_a_file(tmp_path):
     (tmp_path / "name").write_text("hawk-1\nhawk-2")
     with pytest.raises(SettingsError, match="name: expected one line"):
         load_settings(tmp_path / "rig.toml")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        " rtsp://admin:hunter2@cam/main ",
+        "uridecodebin uri=rtsp://admin:hunter2@cam/main ! videoconvert",
+        "nvurisrcbin uri=rtsp://admin:hunter2@cam/main",
+    ],
+)
+def test_a_pasted_address_or_any_pipeline_is_not_taken_for_a_path(source):
+    assert "hunter2" not in public_name(load_settings(rgb={"source": source}).rgb.source)
+
+
+@pytest.mark.parametrize("start", ["rtsp:/", "rtsp//", "", "'rtsp://"])
+def test_a_mistyped_url_is_refused_without_its_password(start):
+    with pytest.raises(SettingsError, match="looks like a URL") as refusal:
+        load_settings(rgb={"source": f"{start}admin:hunter2@cam/main"})
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_keys_outside_any_section_can_be_overridden():
+    assert load_settings(profile="mopup", vehicle=None).profile == "mopup"

@@ -13,7 +13,9 @@ from emberhawk.settings import Palette, ThermalSettings
 
 ZERO_CELSIUS = 273.15
 IMPOSSIBLE = (-90, 200)  # no scene is colder than the first, or hotter than the second, all over
-SIZES_WITH_TELEMETRY = {(122, 160), (258, 320), (514, 640)}  # Lepton 3, Boson 320 and 640
+NO_DATA = 9000  # files mark a gap with -9999, or the largest float
+# Lepton 2 and 3, Boson 320 and 640.
+TELEMETRY_ROWS = {(63, 80): 3, (122, 160): 2, (258, 320): 2, (514, 640): 2}
 NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 # Optics spread any real spot: the best neighbour of a FLAME-T fire has 48% of its rise or more.
 DEAD_PIXEL_SHARE = 0.15
@@ -25,14 +27,16 @@ def decode_heat(pixels: Array, settings: ThermalSettings) -> Heat:
     if encoding in get_args(Palette):
         if pixels.ndim == 2:
             raise InputError(f"it is grey, but encoding {encoding} is false colour")
-        return Heat(palette_levels(to_bgr(pixels), encoding).astype(np.float32), "level")
+        return Heat(_repair(palette_levels(to_bgr(pixels), encoding).astype(np.float32)), "level")
     grey = _grey(pixels, encoding)
     if encoding in ("white-hot", "black-hot"):
         sign = 1 if encoding == "white-hot" else -1
         if grey.dtype != np.uint8:
             return Heat(_repair(sign * grey.astype(np.float32)), "count")
-        return Heat((grey if sign > 0 else ~grey).astype(np.float32), "level")
+        return Heat(_repair((grey if sign > 0 else ~grey).astype(np.float32)), "level")
     _check_depth(grey, encoding)
+    if encoding == "celsius" and not (gaps := np.abs(grey) >= NO_DATA).all():
+        grey = np.where(gaps, np.nan, grey)
     values = _repair(grey.astype(np.float32))
     if scale := settings.kelvin_scale:
         values = values * scale - ZERO_CELSIUS
@@ -75,16 +79,16 @@ def _grey(pixels: Array, encoding: str) -> Array:
 
 def _repair(values: Array) -> Array:
     """Paint over what the scene did not cause: NaNs, telemetry rows and lone dead pixels."""
-    valid = np.isfinite(values)
-    if not valid.any():
-        raise InputError("no pixel holds a number")
-    background = np.median(values[valid][::7])
-    values[~valid] = background
-    if values.shape in SIZES_WITH_TELEMETRY:
-        # Boson's may be at either end: they are at the one that least resembles its next row.
-        top, bottom = (np.abs(rows[:2] - rows[2]).mean() for rows in (values, values[::-1]))
-        rows = values if top > bottom else values[::-1]
-        rows[:2] = rows[2]
-    around = cv2.dilate(values, NEIGHBOURS).clip(min=values.min())
-    dead = (values > around) & (around - background < DEAD_PIXEL_SHARE * (values - background))
-    return np.where(dead, around, values)
+    if not (valid := np.isfinite(values)).all():
+        if not valid.any():
+            raise InputError("no pixel holds a number")
+        values[~valid] = np.median(values[valid][::7])
+    if count := TELEMETRY_ROWS.get((len(values), values.shape[1])):
+        # They may be at either end: they are at the one that least resembles its next row.
+        ends = (values, values[::-1])
+        rows = max(ends, key=lambda rows: float(np.abs(rows[:count] - rows[count]).mean()))
+        rows[:count] = rows[count]
+    around, ground = cv2.dilate(values, NEIGHBOURS), cv2.medianBlur(values, 5)
+    dead = (values > around) & (around - ground < DEAD_PIXEL_SHARE * (values - ground))
+    values[dead] = np.maximum(around[dead], ground[dead])
+    return values

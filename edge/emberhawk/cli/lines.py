@@ -15,8 +15,9 @@ def say_json(message: dict[str, Any]) -> None:
 class Narrator:
     """Says what is news: a fire, a fire's new evidence, a change in health, a summary."""
 
-    def __init__(self, live: bool) -> None:
-        self._live, self._sightings = live, 0
+    def __init__(self, live: bool, resumes: bool = False) -> None:
+        """With `resumes`, a fire first heard of in a later revision was announced before."""
+        self._live, self._resumes, self._sightings = live, resumes, 0
         self._fires: dict[tuple[str, str, int], Fire] = {}
         self._said: dict[tuple[str, str, int], Fire] = {}
         self._health: dict[str, list[tuple[str, str]]] = {}
@@ -45,7 +46,8 @@ class Narrator:
         self._fires[key] = fire
         if key not in self._said or _is_news(self._said[key], fire):
             self._said[key] = fire
-            name = f"FIRE {fire.id}" if old is None else f"  update on {fire.id}"
+            known = old or (self._resumes and fire.revision > 1)
+            name = f"  update on {fire.id}" if known else f"FIRE {fire.id}"
             self._say(
                 fire,
                 f"{name}: {_evidence(fire)}, score {fire.score:.2f}{_peak(fire)}{_where(fire)}",

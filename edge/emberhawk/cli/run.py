@@ -22,7 +22,7 @@ def run(
     settings = load_settings(
         config, rgb={"source": rgb}, thermal={"source": thermal, "encoding": encoding}
     )
-    narrator = Narrator(live=True)
+    narrator = Narrator(live=True, resumes=True)
 
     def narrate(message: Message) -> None:
         with suppress(OSError):  # a full disk or a closed log must not stop the alerts

@@ -13,6 +13,8 @@ from emberhawk.settings import CameraSettings
 
 UNKNOWN_HFOVS_DEG = (100.0, 25.0)  # the range of common drone cameras
 MAX_FILE_BYTES = 16 << 20
+MAX_SIDE = 16_384
+ASPECT_TOLERANCE = 0.06  # leaves room for telemetry rows
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Calibration:
 
     matrix: Array
     distortion: Array
+    aspect: float
 
 
 def read_calibration(path: Path) -> Calibration:
@@ -40,13 +43,13 @@ def read_calibration(path: Path) -> Calibration:
         raise InputError(f"{path}: {error.strerror}") from None
     except (cv2.error, SystemError, UnicodeDecodeError):
         raise InputError(f"{path}: not an OpenCV calibration file") from None
-    if np.shape(matrix) != (3, 3) or not min(matrix[0, 0], matrix[1, 1], width, height) > 0:
-        raise InputError(f"{path}: needs camera_matrix, image_width and image_height")
-    if fisheye or (distortion is not None and distortion.size not in (4, 5, 8, 12, 14)):
+    if not all(1 <= side <= MAX_SIDE for side in (width, height)):  # text reads as a huge number
+        raise InputError(f"{path}: needs image_width and image_height, as plain numbers")
+    if np.shape(matrix) != (3, 3) or not (np.isfinite(matrix).all() and min(np.diag(matrix)) > 0):
+        raise InputError(f"{path}: needs a 3 by 3 camera_matrix")
+    if fisheye or np.size(distortion) not in (4, 5, 8, 12, 14) or not np.isfinite(distortion).all():
         raise InputError(f"{path}: needs the pinhole model's distortion_coefficients")
-    return Calibration(
-        matrix / [[width], [height], [1]], np.zeros(5) if distortion is None else distortion
-    )
+    return Calibration(matrix / [[width], [height], [1]], distortion, width / height)
 
 
 class Lens:
@@ -59,15 +62,18 @@ class Lens:
         self._range = (widest, settings.min_hfov_deg or widest) if widest else UNKNOWN_HFOVS_DEG
         self._zooms = settings.min_hfov_deg is not None
 
+    def fits(self, size: tuple[int, int]) -> bool:
+        """A frame of another shape is a crop of the calibrated one, and nobody knows of where."""
+        own = self._calibration
+        return not own or abs(size[0] / size[1] / own.aspect - 1) <= ASPECT_TOLERANCE
+
     def rays(
         self, pixels: Array, size: tuple[int, int], hfov_deg: float | None
     ) -> tuple[Array, Array]:
         """Unit rays, and for each the angle by which an unknown zoom could put it out."""
         if self._calibration and not self._zooms:
             matrix = self._calibration.matrix * [[size[0]], [size[1]], [1]]
-            centres = (pixels - 0.5).reshape(
-                -1, 1, 2
-            )  # OpenCV counts from the first pixel's middle
+            centres = (pixels - 0.5).reshape(-1, 1, 2)  # OpenCV counts from a pixel's middle
             plane = cv2.undistortPoints(centres, matrix, self._calibration.distortion)
             return _unit(plane.reshape(-1, 2)), np.zeros(len(pixels))
         across = (pixels - np.array(size) / 2) / (size[0] / 2)

@@ -27,6 +27,7 @@ class Locator:
         self.gimbal_heard = False  # once there is one, its silence does not mean "straight down"
         self.faults: dict[str, str] = {}
         self._settings = settings
+        self._mount_stated = bool({"kind", "pitch_deg"} & settings.mount.model_fields_set)
         self._lenses = {camera: self._lens(camera) for camera in cameras}
         self._terrain: TerrainFile | None = None
         if file := settings.terrain.file:
@@ -50,6 +51,9 @@ class Locator:
             camera = replace(camera, rotation=camera.rotation @ offsets)
         size = (frame.pixels.shape[1], frame.pixels.shape[0])
         ground = ground_under(here, t, self.poses, relief, self._settings)
+        if not self._lenses[frame.camera].fits(size):
+            fault = f"{own.calibration}: is for frames of another shape than {size[0]} x {size[1]}"
+            self._lenses[frame.camera] = self._without_calibration(frame.camera, fault)
         lens, hfov = self._lenses[frame.camera], self._reported_hfov(frame.camera, t)
         return View(here, camera, heading_known, lens, size, hfov, ground, self._settings)
 
@@ -62,12 +66,12 @@ class Locator:
                 ("no_position", "location: no GPS fix or no telemetry; fires get no position")
             )
         elif not self._mount(t)[1]:
-            found.append(
-                (
-                    "no_direction",
-                    "location: the camera's direction is unknown; fires get the aircraft's place",
-                )
+            cause = (
+                "[mount] says fixed, so the gimbal's angles are ignored"
+                if self.gimbal_heard and not self._follows_gimbal
+                else "the camera's direction is unknown"
             )
+            found.append(("no_direction", f"location: {cause}; fires get the aircraft's place"))
         elif self._terrain and not (relief and near_data(relief, here)):
             found.append(("off_terrain", "terrain: the file does not cover this place"))
         elif (
@@ -85,12 +89,14 @@ class Locator:
         return [Problem(code=code, text=text) for code, text in found]
 
     def _lens(self, camera: Camera) -> Lens:
-        own = self._settings.camera(camera)
         try:
-            return Lens(own)
+            return Lens(self._settings.camera(camera))
         except InputError as error:
-            self.faults["calibration"] = str(error)
-            return Lens(own.model_copy(update={"calibration": None}))
+            return self._without_calibration(camera, str(error))
+
+    def _without_calibration(self, camera: Camera, fault: str) -> Lens:
+        self.faults["calibration"] = fault
+        return Lens(self._settings.camera(camera).model_copy(update={"calibration": None}))
 
     def _surroundings(self, t: float) -> tuple[Location | None, Relief | None]:
         here, relief = self.poses.location(t), None
@@ -114,14 +120,18 @@ class Locator:
     def _mount(self, t: float) -> tuple[Turning | None, bool]:
         """The mount's rotation, and whether its heading is known too."""
         mount = self._settings.mount
-        stated = bool({"kind", "pitch_deg"} & mount.model_fields_set)
-        if mount.kind == "gimbal" or (self.gimbal_heard and not stated):
+        if self._follows_gimbal:
             gimbal = self.poses.gimbal(t)
             return gimbal, gimbal is not None
         fixed = rotation(mount.yaw_deg, mount.pitch_deg, mount.roll_deg)
         if body := self.poses.attitude(t):
             return replace(body, rotation=body.rotation @ fixed), True
-        return (Turning(fixed, error=math.radians(8)) if stated else None), False
+        return (Turning(fixed, error=math.radians(8)) if self._mount_stated else None), False
+
+    @property
+    def _follows_gimbal(self) -> bool:
+        unasked = self.gimbal_heard and not self._mount_stated
+        return unasked or self._settings.mount.kind == "gimbal"
 
     def _reported_hfov(self, camera: Camera, t: float) -> float | None:
         """A report belongs to the camera that names its component, and otherwise to the RGB one."""

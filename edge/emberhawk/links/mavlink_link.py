@@ -41,8 +41,8 @@ class MavlinkLink(Thread):
                 with closing(open_transport(self._endpoint)) as transport:
                     while not self._stopping.is_set():
                         self._exchange(transport)
-            except OSError as error:
-                text = f"mavlink: {self._endpoint}: {error.strerror or error}"
+            except Exception as error:  # whatever it was, the link must come back
+                text = f"mavlink: {self._endpoint}: {getattr(error, 'strerror', None) or error}"
                 self.problem = Problem(code="mavlink_down", text=text)
                 self.alive_t = time.monotonic()
                 self._stopping.wait(RETRY_S)

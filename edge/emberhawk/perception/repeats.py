@@ -1,0 +1,64 @@
+"""A camera that repeats itself: the same picture again is no new evidence."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from emberhawk.frames import Array, Frame
+from emberhawk.geo.earth import offset
+from emberhawk.geo.view import View
+
+# A lossy encoder never repeats exactly. Its pictures are alike if no pixel differs by more than
+# this, and all of them by far less than a small shift would make them.
+ENCODER_NOISE, SHIFT, SHARE_OF_SHIFT = 48, 0.02, 0.3
+# Travel that must change the picture: more than a GPS wanders, and this share of the range.
+TRAVEL_M, TRAVEL_SHARE = 8.0, 0.08
+
+
+class Repeats:
+    """`frozen_s` is how long one camera has shown the same picture."""
+
+    def __init__(self, view_of: Callable[[Frame], View | None]) -> None:
+        self.frozen_s = 0.0
+        self._view_of = view_of
+        self._last: Frame | None = None
+        self._first_alike: tuple[Frame, View] | None = None
+
+    def examined(self, frame: Frame, view: View | None) -> None:
+        self._last = frame.kept()
+        if view and not self._first_alike:
+            self._first_alike = (self._last, view)
+
+    def holds(self, frame: Frame) -> bool:
+        last = self._last
+        same = last and (_identical(last.pixels, frame.pixels) or self._should_differ(frame))
+        self.frozen_s = frame.t - last.t if last and same else 0
+        return bool(same)
+
+    def _should_differ(self, frame: Frame) -> bool:
+        """Whether the picture has stayed as it was, while the ground went by."""
+        if not (self._first_alike and _alike(self._first_alike[0].pixels, frame.pixels)):
+            self._first_alike = None
+            return False
+        start, view = self._first_alike[1].here, self._view_of(frame)
+        if view is None or view.footprint is None:
+            return False
+        nearest_m = np.hypot(np.hypot(*view.footprint.T).min(), view.ground.clearance_m)
+        travel_m = np.hypot(*offset(start.lat, start.lon, (view.here.lat, view.here.lon)))
+        return bool(travel_m > max(TRAVEL_M, TRAVEL_SHARE * nearest_m))
+
+
+def _identical(a: Array, b: Array) -> bool:
+    """One row nearly always settles it. Bytes are compared, since NaN differs from itself."""
+    middle = len(a) // 2
+    return a.shape == b.shape and all(a[r].tobytes() == b[r].tobytes() for r in (middle, ...))
+
+
+def _alike(a: Array, b: Array) -> bool:
+    if a.shape != b.shape or not a.dtype == b.dtype == np.uint8:
+        return False
+    if cv2.norm(a, b, cv2.NORM_INF) > ENCODER_NOISE:
+        return False
+    shifted = np.roll(a, max(round(SHIFT * a.shape[1]), 1), 1)
+    return cv2.norm(a, b, cv2.NORM_L1) < SHARE_OF_SHIFT * cv2.norm(a, shifted, cv2.NORM_L1)
