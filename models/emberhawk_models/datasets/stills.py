@@ -1,48 +1,47 @@
 """RGB pictures with what is known about them."""
 
+import os
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from emberhawk.capture.pictures import list_pictures, read_picture, to_bgr
-from emberhawk.errors import InputError
 from emberhawk.frames import Array
-from emberhawk_models.datasets.video import clips
+from emberhawk_models.datasets.labels import LabelFinder, read_labels
+from emberhawk_models.datasets.video import Clip, clips
 
 FIRE, SMOKE = 0, 1
 LONGEST_SIDE = 448
+CACHED_PICTURES = 512
+MOST_VIDEO_FRAMES = 6000  # unlike pictures, they stay in memory
 
 
 @dataclass(frozen=True)
 class Still:
     """`boxes` has rows of class, x1, y1, x2, y2, in fractions of the picture.
 
-    A burning picture without boxes has fire or smoke somewhere.
+    A burning picture without boxes has fire or smoke somewhere. Where `picture` is a path, it is
+    read when its pixels are wanted.
     """
 
     name: str
-    pixels: Array
+    picture: Array | Path
     burning: bool
     boxes: Array = field(default_factory=lambda: np.zeros((0, 5)))
 
+    @property
+    def pixels(self) -> Array:
+        if isinstance(self.picture, Path):
+            return _load(self.picture, self.picture.stat().st_mtime_ns)
+        return self.picture
 
-def read_boxes(path: Path) -> Array:
+
+def read_boxes(path: Path | None) -> Array:
     """A YOLO label file as rows of class and corners. No file means no boxes."""
-    rows = []
-    lines = path.read_text("utf-8-sig", "replace").splitlines() if path.exists() else []
-    for number, line in enumerate(lines, 1):
-        if not line.strip():
-            continue
-        try:
-            kind, x, y, width, height = map(float, line.split())
-        except ValueError:
-            raise InputError(f"{path}, line {number}: expected class x y width height") from None
-        if kind not in (0, 1) or not all(0 <= value <= 1.01 for value in (x, y, width, height)):
-            raise InputError(f"{path}, line {number}: expected class 0 or 1, then fractions of 1")
-        rows.append([kind, x - width / 2, y - height / 2, x + width / 2, y + height / 2])
-    return np.array(rows).reshape(-1, 5).clip(0, 1)
+    return read_labels(path if path and path.exists() else None, {0: 0, 1: 1})
 
 
 def pictures_in(folder: Path) -> list[Path]:
@@ -50,30 +49,34 @@ def pictures_in(folder: Path) -> list[Path]:
 
 
 def boxed(data: Path, split: str) -> list[Still]:
-    folder = data / "boxes" / "images" / split
-    stills = []
-    for path in pictures_in(folder):
-        boxes = read_boxes(data / "boxes" / "labels" / split / f"{path.stem}.txt")
-        stills.append(Still(path.name, _load(path), len(boxes) > 0, boxes))
-    if not stills:
-        raise InputError(f"{folder}: no pictures")
+    stills, label_of = [], LabelFinder()
+    for path in pictures_in(data / "boxes" / "images" / split):
+        boxes = read_boxes(label_of(path, data / "boxes" / "labels" / split))
+        stills.append(Still(path.name, path, len(boxes) > 0, boxes))
     return stills
 
 
 def unboxed(data: Path, kind: str, split: str) -> list[Still]:
     """`kind` is scenes, aerial/fire or aerial/clear."""
     return [
-        Still(f"{kind.replace('/', '-')}-{path.name}", _load(path), kind != "aerial/clear")
+        Still(f"{kind.replace('/', '-')}-{path.name}", path, kind != "aerial/clear")
         for path in pictures_in(data / kind / split)
     ]
 
 
 def video_frames(data: Path, split: str, per_clip: int) -> list[Still]:
+    found = clips(data, split)
+    per_clip = min(per_clip, max(MOST_VIDEO_FRAMES // max(len(found), 1), 1))
     return [
-        Still(f"{clip.path.name}-{index}", fit(pixels), clip.burns_at(index))
-        for clip in clips(data, split)
+        Still(f"{clip_name(data, clip)}-{index}", fit(pixels), clip.burns_at(index))
+        for clip in found
         for index, pixels in clip.read(every=max(clip.frames // per_clip, 1))
     ]
+
+
+def clip_name(data: Path, clip: Clip) -> str:
+    """Unlike the file's own name, it tells day/a.mp4 from night/a.mp4."""
+    return "-".join(Path(os.path.relpath(clip.path, data / "video")).parts).lstrip(".-")
 
 
 def fit(pixels: Array) -> Array:
@@ -83,5 +86,6 @@ def fit(pixels: Array) -> Array:
     return cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
-def _load(path: Path) -> Array:
+@lru_cache(CACHED_PICTURES)
+def _load(path: Path, _modified: int) -> Array:
     return fit(to_bgr(read_picture(path)))
