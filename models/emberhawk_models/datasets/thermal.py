@@ -9,8 +9,10 @@ import numpy as np
 
 from emberhawk.capture.pictures import read_picture
 from emberhawk.capture.thermal import decode_heat
+from emberhawk.errors import InputError
 from emberhawk.frames import Array, Heat
 from emberhawk.settings import Encoding, ThermalSettings
+from emberhawk_models.datasets.labels import LabelFinder
 from emberhawk_models.datasets.stills import pictures_in, read_boxes
 from emberhawk_models.thermal.flameseg import flame_mask
 
@@ -30,7 +32,11 @@ class LabelledHeat:
 
 
 def read_heat(path: Path, encoding: Encoding | None = None) -> Heat:
-    return decode_heat(read_picture(path), ThermalSettings(encoding=encoding))
+    pixels = read_picture(path)
+    try:
+        return decode_heat(pixels, ThermalSettings(encoding=encoding))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def distance_to(mask: Array) -> Array:
@@ -52,8 +58,9 @@ def firesentry(data: Path, split: str) -> Iterator[LabelledHeat]:
 
 
 def flame_t(data: Path, split: str) -> Iterator[LabelledHeat]:
+    label_of = LabelFinder()
     for path in pictures_in(data / "thermal" / "flame-t" / split):
-        heat, boxes = read_heat(path), read_boxes(path.with_suffix(".txt"))
+        heat, boxes = read_heat(path), read_boxes(label_of(path, path.parent))
         boxed = np.zeros(heat.values.shape, bool)
         for x1, y1, x2, y2 in boxes[boxes[:, 0] == 1, 1:] * np.tile(boxed.shape[::-1], 2):
             boxed[int(y1) : int(y2) + 1, int(x1) : int(x2) + 1] = True
@@ -62,8 +69,7 @@ def flame_t(data: Path, split: str) -> Iterator[LabelledHeat]:
 
 def hit_uav(data: Path, split: str) -> Iterator[LabelledHeat]:
     for path in pictures_in(data / "thermal" / "hit-uav" / split):
-        heat = read_heat(path)
-        yield LabelledHeat(heat, np.full(heat.values.shape, CLEAR, np.uint8))
+        yield all_clear(read_heat(path))
 
 
 def flame3(data: Path, split: str) -> Iterator[LabelledHeat]:
@@ -74,19 +80,28 @@ def flame3(data: Path, split: str) -> Iterator[LabelledHeat]:
         if (measured := path.with_name(f"{stem}.celsius.tiff")).exists():
             celsius = read_heat(measured)
             for seen in (heat, celsius):
-                yield _labelled(seen, celsius.values >= 120, celsius.values < 60)
+                yield by_temperature(seen, celsius)
         else:
-            yield _paired(heat, read_picture(path.with_name(f"{stem}.rgb.jpg")))
+            yield by_flameseg(heat, read_picture(path.with_name(f"{stem}.rgb.jpg")))
 
 
-def _paired(heat: Heat, bgr: Array) -> LabelledHeat:
+def all_clear(heat: Heat) -> LabelledHeat:
+    return LabelledHeat(heat, np.full(heat.values.shape, CLEAR, np.uint8))
+
+
+def by_temperature(heat: Heat, celsius: Heat) -> LabelledHeat:
+    return _labelled(heat, celsius.values >= 120, celsius.values < 60)
+
+
+def by_flameseg(heat: Heat, bgr: Array, *, burning: bool = False) -> LabelledHeat:
     """A saturated region is flame if FlameSeg sees flame on part of it; smoke hides the rest."""
     saturated = heat.values >= SATURATED_LEVEL
     seen = distance_to(flame_mask(cv2.resize(bgr, saturated.shape[::-1]))) <= PAIR_OFFSET
     regions = cv2.connectedComponents(saturated.astype(np.uint8))[1]
     flame = np.isin(regions, regions[seen & saturated])
-    fire_free = flame.sum() < BURNING_PIXELS and saturated.mean() < 0.01
-    return _labelled(heat, flame & ~fire_free, fire_free | (distance_to(saturated) > CLEAR_MARGIN))
+    if not burning and flame.sum() < BURNING_PIXELS and saturated.mean() < 0.01:
+        return all_clear(heat)
+    return _labelled(heat, flame, distance_to(saturated) > CLEAR_MARGIN)
 
 
 def _labelled(heat: Heat, flame: Array, clear: Array) -> LabelledHeat:

@@ -11,6 +11,7 @@ from emberhawk.errors import InputError
 from emberhawk.frames import Array, Heat
 from emberhawk.perception.patches import HeatMap
 from emberhawk_models.datasets import thermal
+from emberhawk_models.datasets.pairs import pairs
 from emberhawk_models.datasets.thermal import CLEAR, FLAME, UNKNOWN, LabelledHeat
 
 # Each source, and how many varied copies are made of each of its frames.
@@ -21,6 +22,8 @@ SOURCES = (
     (thermal.flame3, 25),
 )
 IGNITED_COPIES = 6
+MOST_PAIRS = 600  # of each class: FLAME 2 has 53,451, at 30 a second
+PAIR_COPIES, MOST_PAIR_COPIES = 25, 3600  # of each, and in all
 PER_CLASS = 24  # from one frame
 
 
@@ -37,6 +40,7 @@ def training_patches(data: Path, seed: int) -> tuple[Array, Array]:
     frames = [frame for read, copies in SOURCES for frame in [*read(data, "train")] * copies]
     calm = list(thermal.hit_uav(data, "train"))
     frames += [_ignite(frame, rng) for frame in calm * IGNITED_COPIES]
+    frames += _paired_frames(data)
     kept = []
     for frame in track(frames, "patches"):
         patches, labels = labelled_patches(_vary(frame, rng))
@@ -48,6 +52,11 @@ def training_patches(data: Path, seed: int) -> tuple[Array, Array]:
     if not all(any(label in labels for _, labels in kept) for label in (CLEAR, FLAME)):
         raise InputError(f"{data / 'thermal'}: training needs frames with and without fire")
     return np.concatenate([p for p, _ in kept]), np.concatenate([labels for _, labels in kept])
+
+
+def _paired_frames(data: Path) -> list[LabelledHeat]:
+    frames = [pair.labelled() for pair in pairs(data, "train", MOST_PAIRS)]
+    return frames * min(PAIR_COPIES, MOST_PAIR_COPIES // max(len(frames), 1))
 
 
 def _ignite(frame: LabelledHeat, rng: Generator) -> LabelledHeat:
