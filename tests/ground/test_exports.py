@@ -113,6 +113,13 @@ def test_names_and_notes_stay_text():
     assert "<" not in placemark.findtext(f"{KML}name")
 
 
+def test_the_report_s_map_tells_two_aircraft_s_numbers_apart():
+    other = {"vehicle": "hawk-2", "incident": "0badcafe"}
+    board = board_of(fire(1), fire(2, 0, 400), fire(1, 400, 0, **other))
+    report = FORMATS[".html"].render(board.situation()).decode()
+    assert {"1 hawk-1", "1 hawk-2", "2"} < set(re.findall(r">([^<]*)</text>", report))
+
+
 def test_the_kmz_holds_its_pictures_and_circles_of_the_right_size():
     board = board_of(fire(1, error_m=25), fire(2, position=None, bearing=BEARING))
     board.add(Shot.of(picture(1)))
@@ -142,12 +149,21 @@ def test_only_false_pictures_become_negatives():
     assert FORMATS[".zip"].summarise(board.situation()) == "pictures marked false: 2"
 
 
-def test_a_failed_copy_is_not_a_flight_with_no_fire(tmp_path):
+@pytest.mark.parametrize("end", [1, -1])
+def test_a_copy_that_was_cut_short_is_refused(tmp_path, end):
+    journal = write_journal(tmp_path, fire(1), picture(1))
+    journal.write_bytes(journal.read_bytes()[:end])
+    with pytest.raises(InputError, match=f"{journal.name}: .*cut short"):
+        open_board([tmp_path])
+
+
+def test_a_failed_copy_is_not_a_flight_with_no_fire(tmp_path, caplog):
     (tmp_path / "0002-0badcafe.sqlite").touch()
     with pytest.raises(InputError, match="empty"):
         open_board([tmp_path])
     write_journal(tmp_path, fire(1))
     assert len(open_board([tmp_path]).situation().places) == 1
+    assert "0002-0badcafe.sqlite: the journal is empty" in caplog.text
 
 
 def test_report_adds_the_ground_s_marks_and_leaves_the_journal_alone(tmp_path):

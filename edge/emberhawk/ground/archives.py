@@ -1,6 +1,7 @@
 """Journals that the user names: an aircraft's, or a ground station's. None is ever written to."""
 
 import json
+import logging
 import os
 import shutil
 import sqlite3
@@ -20,6 +21,8 @@ from emberhawk.ground.legs import Leg, Trail
 from emberhawk.ground.records import Report, check_fire
 from emberhawk.messages import Fire
 
+log = logging.getLogger(__name__)
+
 
 def open_board(paths: Iterable[Path], marks_from: Path | None = None) -> Board:
     """Each path is a journal or a folder of them. `marks_from` is a ground station's folder."""
@@ -28,6 +31,7 @@ def open_board(paths: Iterable[Path], marks_from: Path | None = None) -> Board:
         with read_only(file) as db:
             for fact in _facts(db):
                 board.add(fact)
+            _check_whole(db, file)
     if marks_from and (own := marks_from / ground.NAME).exists():
         with read_only(own) as db:
             if ground.check_format(db, ground.FORMAT):
@@ -65,6 +69,16 @@ def _journals(path: Path) -> list[Path]:
     if not any(file.stat().st_size for file in files):  # a failed copy is not a flight with no fire
         raise InputError(f"{files[0]}: the journal is empty; copy it again")
     return files
+
+
+def _check_whole(db: sqlite3.Connection, file: Path) -> None:
+    """SQLite reads the missing end of its last page as zeros, and says nothing."""
+    (page_bytes,) = db.execute("PRAGMA page_size").fetchone()
+    size = file.stat().st_size
+    if size % page_bytes and not Path(f"{file}-journal").exists():
+        raise ValueError("the journal is cut short; copy it again")
+    if not size:
+        log.warning("%s: the journal is empty; if it held a flight, copy it again", file)
 
 
 def _facts(db: sqlite3.Connection) -> Iterator[Fact]:

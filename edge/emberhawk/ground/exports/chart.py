@@ -1,6 +1,7 @@
 """The report's map, laid out for SVG: it needs no script, so it prints and survives e-mail."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -57,11 +58,19 @@ class Chart:
         for zone in self.situation.zones:
             xs, ys = zip(*self.xy(zone.outline), strict=True)
             yield [(min(xs), y, zone.name) for y in (min(ys) - 4, max(ys) + LINE)]
+        numbers = Counter(place.key.id for place in self.situation.places)
         for place in self.situation.places:
             if place.open and place not in self.situation.zone_of and (points := _points(place)):
                 x, y = self.xy(points)[0]
-                text = f"{place.name}, from here" if place.bearing else str(place.key.id)
+                text = _text(place, shared=numbers[place.key.id] > 1)
                 yield [(x + 8, y + 5, text), (x - 8 - LETTER * len(text), y + 5, text)]
+
+
+def _text(place: Place, shared: bool) -> str:
+    """Every aircraft counts from 1, so a number alone may be `shared` by several fires."""
+    if place.bearing:
+        return f"{place.name}, from here"
+    return f"{place.key.id} {place.source}" if shared else str(place.key.id)
 
 
 def _clash(one: Label, other: Label) -> bool:
