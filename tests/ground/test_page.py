@@ -1,11 +1,14 @@
 import math
 import subprocess
 import time
+from itertools import combinations
 
 import pytest
 from aircraft import (
     HOSTILE,
+    NOON,
     Ground,
+    board_of,
     envelope,
     fire,
     ground,
@@ -18,6 +21,8 @@ from aircraft import (
 from browsing import CHROMIUM, chromium, new_page
 from playwright.sync_api import expect
 
+from emberhawk.ground.exports import FORMATS
+from emberhawk.ground.records import Key, Mark
 from emberhawk.messages import Preview
 from emberhawk.sim.sortie import WORLD
 from running import PATIENCE_S, free_port, started
@@ -25,6 +30,7 @@ from running import PATIENCE_S, free_port, started
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
 expect.set_options(timeout=PATIENCE_S * 1000)
 
+NAME_PX = 66  # the width of "hawk-1", to the left of its symbol
 UNDER_PIN = """async (symbol) => {
     const { map } = await import("./page/map.js");
     const { x, y, width, height } = symbol.getBoundingClientRect();
@@ -157,6 +163,53 @@ def test_a_zone_s_label_does_not_cover_a_lone_fire(page, tmp_path):
         page.goto(station.address)
         expect(page.locator(".zone-pin")).to_have_count(1)
         assert not page.locator(".zone-pin.above").count()
+
+
+def test_a_zone_s_label_points_at_its_zone(page, tmp_path):
+    write_journal(tmp_path, *(fire(n + 1, 2 * n) for n in range(25)), fire(26, 0, -3000))
+    with ground(tmp_path, tmp_path) as station:
+        page.goto(station.address)
+        pointer = "pin => getComputedStyle(pin, '::after').borderTopColor"
+        assert page.locator(".zone-pin.above").evaluate(pointer) == "rgb(0, 0, 0)"
+
+
+def test_show_all_leaves_room_for_an_aircraft_s_name(page, tmp_path):
+    with publishing() as wifi, ground(tmp_path, wifi.endpoint) as station:
+        station.connect(wifi)
+        wifi.publish(fire(1, 470))
+        page.goto(station.address)
+        expect(page.locator(".pin")).to_have_count(1)
+        for width in range(760, 900, 20):
+            page.set_viewport_size({"width": width, "height": 1180})
+            press(page, "Show all")
+            assert page.locator(".aircraft svg").bounding_box()["x"] >= NAME_PX
+
+
+def test_labels_that_name_their_aircraft_do_not_cover_one_another(page, tmp_path):
+    fires = [fire(1, 35 * n, vehicle=f"hawk-{n}", incident=f"{n:08x}") for n in range(9)]
+    for each in fires:
+        write_journal(tmp_path / each.vehicle, each)
+    with ground(tmp_path, *(tmp_path / each.vehicle for each in fires)) as station:
+        page.goto(station.address)
+        expect(page.locator(".pin").first).to_contain_text("hawk-")
+        assert not any(overlap(*pair) for pair in combinations(page.locator(".pin").all(), 2))
+
+
+def test_an_old_bearing_reads_neither_as_a_place_nor_as_fresh(page, tmp_path):
+    bearing = {"lat": 39.76, "lon": -121.62, "azimuth_deg": 60, "error_deg": 3}
+    write_journal(tmp_path, fire(1, position=None, bearing=bearing, seen=time.time() - 900))
+    with ground(tmp_path, tmp_path) as station:
+        page.goto(station.address)
+        expect(page.locator(".pin b")).to_have_text("Fire 1 bearing")
+        expect(page.locator(".pin b")).not_to_have_css("background-image", "none")
+
+
+def test_a_long_note_does_not_squeeze_the_report_s_table(page, tmp_path):
+    board = board_of(fire(1), fire(2, 20), fire(3, 40))
+    board.add(Mark(Key.of(fire(3)), 1, "out", "Dug out and soaked. " * 50, NOON))
+    (tmp_path / "report.html").write_bytes(FORMATS[".html"].render(board.situation()))
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator("tbody tr").first.bounding_box()["height"] < 30
 
 
 def test_a_journal_of_hundreds_reads_as_zones_and_downloads(page, tmp_path):

@@ -13,7 +13,7 @@ const NAME_PX = -60; // from an aircraft to the middle of its name
 const drawn = new Map();
 
 export function drawLabels(shown, zones, actions) {
-  const kept = thatFit(candidates(shown, zones));
+  const kept = thatFit(thatFit(candidates(shown, zones)).map(withSource));
   const create = (key, zone, lat, lng) =>
     label(
       [lat, lng],
@@ -26,28 +26,38 @@ export function drawLabels(shown, zones, actions) {
   );
   for (const each of kept) {
     const pin = drawn.get(each.id).layer.options.icon.options.html;
-    const twin = (other) =>
-      other !== each && !other.members === !each.members && other.of.number === each.of.number;
     pin.dataset.key = each.of.key;
-    (each.members ? fillZonePin : fillFirePin)(pin, each, kept.some(twin) && each.of.source);
+    (each.members ? fillZonePin : fillFirePin)(pin, each);
   }
 }
 
-/** Hotspots come in hundreds, so only flame and smoke are spelt out. */
-const pinText = ({ kind, number, wedge }) =>
-  kind === "Hotspot" && !wedge ? `${number}` : `${kind} ${number}`;
+/** Where two aircraft's labels would read the same, each names its own, and needs more room. */
+function withSource(each, _, all) {
+  const twin = (other) =>
+    other !== each && !other.members === !each.members && other.of.number === each.of.number;
+  if (!all.some(twin)) return each;
+  const [{ source }, [left, top, right, bottom]] = [each.of, each.room];
+  const wider = each.members ? 0 : 8 * source.length;
+  return { ...each, source, room: [left, top, right + wider, bottom] };
+}
 
-/** `source` is given only where two aircraft's labels would read the same. */
-function fillFirePin(pin, { of: place }, source) {
+/** Hotspots come in hundreds, so only flame and smoke are spelt out. */
+function pinText({ kind, number, wedge }) {
+  if (wedge) return `${kind} ${number} bearing`;
+  return kind === "Hotspot" ? `${number}` : `${kind} ${number}`;
+}
+
+function fillFirePin(pin, { of: place, source }) {
   const [old, text] = [isOld(place), pinText(place)];
   pin.className = `pin ${place.key === state.selected ? "selected" : ""} ${place.wedge ? "bearing" : ""}`;
+  pin.classList.toggle("old", old);
   fill(pin, [place.status, old, text, source], () => [
     symbol(place.status, old),
     element("b", "", text, source && element("small", "", source)),
   ]);
 }
 
-function fillZonePin(pin, { of: zone, members, side }, source) {
+function fillZonePin(pin, { of: zone, members, side, source }) {
   const [{ status }, old] = [members[0], members.every(isOld)];
   pin.className = `zone-pin ${side}`;
   fill(pin, [status, old, members.length, source], () => [
@@ -91,10 +101,10 @@ function* zoneLabels(zone, members) {
   );
   const shared = { id: `zone ${zone.key}`, of: zone, members, body: L.bounds(corners) };
   const { lat, lng } = box.getCenter();
-  yield { ...shared, side: "above", at: L.latLng(box.getNorth(), lng), room: [-46, -54, 46, -1] };
-  yield { ...shared, side: "below", at: L.latLng(box.getSouth(), lng), room: [-46, 1, 46, 54] };
-  yield { ...shared, side: "right", at: L.latLng(lat, box.getEast()), room: [1, -27, 92, 27] };
-  yield { ...shared, side: "left", at: L.latLng(lat, box.getWest()), room: [-92, -27, -1, 27] };
+  yield { ...shared, side: "above", at: L.latLng(box.getNorth(), lng), room: [-46, -58, 46, -1] };
+  yield { ...shared, side: "below", at: L.latLng(box.getSouth(), lng), room: [-46, 1, 46, 58] };
+  yield { ...shared, side: "right", at: L.latLng(lat, box.getEast()), room: [1, -25, 98, 25] };
+  yield { ...shared, side: "left", at: L.latLng(lat, box.getWest()), room: [-98, -25, -1, 25] };
 }
 
 /** What a zone's label should not cover: above all an aircraft, or a fire that is in no zone. */

@@ -3,7 +3,7 @@
 import { byId, element } from "./dom.js";
 
 const GRID_PX = 130;
-const MARGIN = { left: 70, top: 100, right: 90, bottom: 60 }; // for the controls and the labels
+const MARGIN = { left: 86, top: 100, right: 90, bottom: 60 }; // for the controls and the labels
 
 export const map = L.map("map", { maxZoom: 21, minZoom: 2, zoomSnap: 0.25, preferCanvas: true });
 map.setView([20, 0], 2).attributionControl.setPrefix(false);
