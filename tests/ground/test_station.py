@@ -184,3 +184,6 @@ def test_bad_arguments_are_refused(tmp_path):
     refused("127.0.0.1:5555", word="tcp://HOST:5555")
     with socket.create_server(("127.0.0.1", 0)) as taken, publishing() as wifi:
         refused(wifi.endpoint, "--port", taken.getsockname()[1], word="--port")
+        host, _, port = wifi.endpoint.rpartition(":")
+        for mistyped in (f"{host}:{int(port) + 2**16}", f"{host}:{port}x", "udpin:127.0.0.1"):
+            refused(mistyped, "--port", taken.getsockname()[1], word="udpin:HOST:PORT")
