@@ -13,8 +13,7 @@ import numpy as np
 import torch
 
 from emberhawk.runtime.bundle import DEFAULT_BUNDLE
-from emberhawk_models.detector.model import build_detector
-from emberhawk_models.weights import load_weights
+from emberhawk_models.detector.model import load_detector
 
 AT_640 = (384, 640)
 
@@ -28,7 +27,7 @@ class Rival:
         self.name = f"Ultralytics, {'ONNX' if onnx else 'PyTorch'}, {shape[1]} px"
         self._options = {"imgsz": shape, "device": "cpu", "verbose": False}
         self._model: Any = YOLO("yolov8n.yaml")
-        self._model.model = load_weights(build_detector(), DEFAULT_BUNDLE / "detector.safetensors")
+        self._model.model = load_detector(DEFAULT_BUNDLE / "detector.safetensors")
         if onnx:
             network = self._model.model
             network.task, network.args = "detect", {"data": "", "imgsz": shape}

@@ -15,7 +15,7 @@ from emberhawk.runtime.bundle import MANIFEST, Manifest, open_bundle
 from emberhawk_export.graphs import Graph, write_graph
 from emberhawk_export.parity import check_parity
 from emberhawk_export.self_test import write_self_test
-from emberhawk_models.detector.model import build_detector
+from emberhawk_models.detector.model import load_detector
 from emberhawk_models.gate.model import FEATURES, STATE, Gate
 from emberhawk_models.thermal.train import ThermalModel
 from emberhawk_models.weights import Model, load_weights, save_weights
@@ -42,7 +42,8 @@ def export_bundle(checkpoints: dict[str, Path], manifest: Manifest, out: Path) -
 
 def _graphs(checkpoints: dict[str, Path], manifest: Manifest, draft: Path) -> list[Graph]:
     d, g, t = manifest.detector, manifest.gate, manifest.thermal
-    detector = _halved(build_detector(), checkpoints["detector"], draft / d.weights)
+    variant = load_detector(checkpoints["detector"])
+    detector = _halved(variant, checkpoints["detector"], draft / d.weights)
     detector.model[-1].export = True  # the head then gives the boxes alone
     gate = _halved(Gate(), checkpoints["gate"], draft / g.weights)
     thermal = _halved(ThermalModel(), checkpoints["thermal"], draft / t.weights)

@@ -11,8 +11,8 @@ from emberhawk.runtime.bundle import (
 )
 from emberhawk_export.graphs import OPSET
 from emberhawk_models.detector.model import LABELS
-from emberhawk_models.gate.model import CLIP_FRAMES, SIZES, STATE
-from emberhawk_models.gate.streams import LAST_WEIGHT, RATE_HZ
+from emberhawk_models.gate.model import PACING, STATE
+from emberhawk_models.gate.streams import RATE_HZ
 
 SHIPPED_DATA = TrainingData(
     terms="For research and evaluation only: some sources are non-commercial or unlicensed.",
@@ -32,7 +32,7 @@ SHIPPED_DATA = TrainingData(
 def new_manifest(height: int, width: int, training_data: TrainingData) -> Manifest:
     actions = [
         GateAction(frames=frames, size=size, graph=f"gate-{size}.onnx")
-        for frames, size in zip(CLIP_FRAMES, SIZES, strict=True)
+        for frames, size in zip(PACING.frames, PACING.sizes, strict=True)
     ]
     return Manifest(
         format=FORMAT,
@@ -53,11 +53,11 @@ def new_manifest(height: int, width: int, training_data: TrainingData) -> Manife
             actions=actions,
             state=STATE,
             rate_hz=RATE_HZ,
-            last_weight=LAST_WEIGHT,
+            last_weight=PACING.last_weight,
             threshold=0.5,
         ),
         thermal=ThermalSpec(
-            graph="thermal.onnx", weights="thermal.safetensors", batch=16, min_score=0.7
+            graph="thermal.onnx", weights="thermal.safetensors", batch=16, min_score=0.85
         ),
         training_data=training_data,
         self_test="self-test.npz",

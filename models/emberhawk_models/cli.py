@@ -1,33 +1,38 @@
 """The `emberhawk-train` command. PyTorch loads inside the commands, so that --help needs none."""
 
-import json
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from emberhawk.cli.shell import new_app, run_app
+from emberhawk.cli.shell import new_app, run_app, say
 from emberhawk.errors import InputError
-from emberhawk_models.run import Run
+from emberhawk.runtime.bundle import open_bundle
+from emberhawk_models import recipes
+from emberhawk_models.datasets.command import import_data
+from emberhawk_models.options import (
+    RUNS,
+    BundleFolder,
+    Count,
+    Data,
+    Device,
+    Init,
+    Out,
+    Recipe,
+    Seed,
+    Split,
+    show,
+    training,
+)
+from emberhawk_models.recipes import Attention, Scale, Score, adjusted
+from emberhawk_models.studies.cli import app as studies
+
+FINE_TUNING_LR = 0.001
 
 app = new_app("Train and evaluate the three models. Repeat a command to resume its run.")
-
-Data = Annotated[
-    Path,
-    typer.Option(envvar="EMBERHAWK_DATA", exists=True, file_okay=False, help="The data folder."),
-]
-Out = Annotated[Path, typer.Option(help="Where checkpoints go.")]
-Init = Annotated[
-    Path | None,
-    typer.Option(
-        exists=True, dir_okay=False, help="Start from this .safetensors file, of a run or a bundle."
-    ),
-]
-Seed = Annotated[int, typer.Option(min=0)]
-Device = Annotated[str, typer.Option(help="cpu, cuda:0, ...")]
-Steps = Annotated[int, typer.Option(min=1)]
-RUNS = Path("runs")
+app.command("import")(import_data)
+app.add_typer(studies, name="study")
 
 
 @app.callback()
@@ -40,34 +45,43 @@ def require_training_extra() -> None:
 def detector(
     data: Data,
     out: Out = RUNS,
-    epochs: Steps = 60,
-    size: Annotated[int, typer.Option(min=64, help="The side of a training picture.")] = 320,
-    lr: Annotated[float, typer.Option(min=1e-8, help="The first learning rate.")] = 0.003,
-    last_lr: Annotated[float, typer.Option(min=0, help="The rate that it falls to.")] = 0.00003,
-    pasted: Annotated[int, typer.Option(min=0, help="Aerial pictures with pasted fire.")] = 700,
+    preset: Recipe = "default",
+    scale: Scale | None = None,
+    attention: Attention | None = None,
+    epochs: Count = None,
     hours: Annotated[
         float | None, typer.Option(min=0.001, help="Fit the epochs to this time instead.")
+    ] = None,
+    size: Annotated[int | None, typer.Option(min=64, help="A training picture's side.")] = None,
+    batch: Annotated[int | None, typer.Option(min=2, help="In each process.")] = None,
+    lr: Annotated[float | None, typer.Option(min=1e-8, help="The first learning rate.")] = None,
+    last_lr: Annotated[float | None, typer.Option(min=0, help="The rate it falls to.")] = None,
+    pasted: Annotated[
+        int | None, typer.Option(min=0, help="Aerial pictures with pasted fire.")
     ] = None,
     init: Init = None,
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
-    """YOLOv8n with ECA, for fire and smoke."""
+    """YOLOv8 with attention, for fire and smoke. By default size n, with ECA."""
     from emberhawk_models.detector.train import train_detector
 
-    run = Run(data, out / "detector", seed, device, init)
-    train_detector(run, epochs, size, lr, last_lr, pasted, hours)
+    recipe = adjusted(recipes.DETECTOR[preset], scale=scale, attention=attention, size=size)
+    recipe = adjusted(recipe, epochs=epochs, hours=hours, batch=batch, pasted=pasted)
+    with training("detector", data, out, seed, device, init) as run:
+        train_detector(run, adjusted(recipe, lr=lr, last_lr=last_lr))
 
 
 @app.command()
 def gate(
     data: Data,
     out: Out = RUNS,
-    steps: Annotated[int, typer.Option(min=1, help="For the backbone.")] = 4500,
+    preset: Recipe = "default",
+    steps: Annotated[int | None, typer.Option(min=1, help="For the backbone.")] = None,
     stream_steps: Annotated[
-        int, typer.Option(min=1, help="For the GRU, and again for the policy.")
-    ] = 500,
-    flights: Annotated[int, typer.Option(min=1, help="Virtual flights over stills.")] = 1200,
+        int | None, typer.Option(min=1, help="For the GRU, and again for the policy.")
+    ] = None,
+    flights: Annotated[int | None, typer.Option(min=1, help="Virtual flights over stills.")] = None,
     init: Init = None,
     seed: Seed = 0,
     device: Device = "cpu",
@@ -75,14 +89,18 @@ def gate(
     """The gate: MobileNetV2, then the GRU, then the policy."""
     from emberhawk_models.gate.train import train_gate
 
-    train_gate(Run(data, out / "gate", seed, device, init), steps, stream_steps, flights)
+    recipe = recipes.GATE[preset].shortened(stream_steps, flights)
+    lr = FINE_TUNING_LR if init and preset == "default" else None
+    with training("gate", data, out, seed, device, init) as run:
+        train_gate(run, adjusted(recipe, backbone=adjusted(recipe.backbone, steps=steps, lr=lr)))
 
 
 @app.command()
 def thermal(
     data: Data,
     out: Out = RUNS,
-    steps: Steps = 3000,
+    preset: Recipe = "default",
+    steps: Count = None,
     init: Init = None,
     seed: Seed = 0,
     device: Device = "cpu",
@@ -90,20 +108,47 @@ def thermal(
     """The thermal classifier."""
     from emberhawk_models.thermal.train import train_thermal
 
-    train_thermal(Run(data, out / "thermal", seed, device, init), steps)
+    with training("thermal", data, out, seed, device, init) as run:
+        train_thermal(run, recipes.THERMAL[preset].shortened(steps))
 
 
 @app.command()
 def evaluate(
     data: Data,
-    split: Literal["train", "val", "test"] = "val",
-    bundle: Annotated[Path | None, typer.Option(help="Default: the one that ships.")] = None,
+    split: Split = "val",
+    bundle: BundleFolder = None,
     only: Literal["detector", "videos", "gate", "thermal"] | None = None,
+    out: Annotated[
+        Path | None, typer.Option(file_okay=False, help="A folder for tables and plots.")
+    ] = None,
 ) -> None:
     """Measure a bundle through the aircraft's own code, and print the figures as JSON."""
     from emberhawk_models.evaluation.report import report
 
-    print(json.dumps(report(data, split, bundle, only), indent=2))
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    show(report(data, split, bundle, only, out), out)
+
+
+@app.command()
+def select_frames(
+    video: Annotated[Path, typer.Argument(exists=True, dir_okay=False)],
+    out: Annotated[Path, typer.Option(file_okay=False)] = Path("frames"),
+    count: Annotated[int, typer.Option(min=1)] = 20,
+    score: Score = "S1",
+    bundle: BundleFolder = None,
+    seed: Seed = 0,
+) -> None:
+    """Write the frames of VIDEO that the gate's policy finds most informative."""
+    import torch
+
+    from emberhawk_models.evaluation.gate import gate_of
+    from emberhawk_models.gate import selection
+
+    model = gate_of(open_bundle(bundle))
+    torch.manual_seed(seed)
+    for path in selection.select_frames(model, video, count, score, out):
+        say(str(path))
 
 
 def main() -> None:

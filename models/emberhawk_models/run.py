@@ -1,10 +1,18 @@
 """One model's training run."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any, Literal
+
+import torch
+from torch import nn
 
 from emberhawk.errors import InputError
+from emberhawk_models.parallel import leader_first, rank
+from emberhawk_models.weights import save_weights
+
+Start = Path | Literal["coco", "imagenet"]
 
 
 @dataclass(frozen=True)
@@ -13,28 +21,33 @@ class Run:
     folder: Path
     seed: int = 0
     device: str = "cpu"
-    init: Path | None = None
+    init: Start | None = None
 
     @property
     def weights(self) -> Path:
         """The result, which `emberhawk-export` takes."""
         return self.folder.with_suffix(".safetensors")
 
-    def begin(self, **recipe: object) -> None:
+    def begin(self, recipe: Any) -> None:
         """Refuse to resume another recipe's run, which would pass for this one's result."""
         self._check_device()
+        facts = {"seed": self.seed, "init": self.init, "data": self.data.resolve()}
+        text = json.dumps(asdict(recipe) | facts, default=str)
         record = self.folder / "recipe.json"
-        init = self.init and str(self.init.resolve())
-        recipe |= {"seed": self.seed, "init": init, "data": str(self.data.resolve())}
         started = record.exists() and any(path != record for path in self.folder.iterdir())
-        if started and (earlier := json.loads(record.read_text())) != recipe:
+        if started and (earlier := record.read_text()) != text:
             raise InputError(f"{self.folder}: holds a run with {earlier}; choose another --out")
-        self.folder.mkdir(parents=True, exist_ok=True)
-        record.write_text(json.dumps(recipe))
+        with leader_first():
+            if not rank():
+                self.folder.mkdir(parents=True, exist_ok=True)
+                record.write_text(text)
+        torch.manual_seed(self.seed)
+
+    def keep(self, model: nn.Module) -> None:
+        if not rank():
+            save_weights(model, self.weights)
 
     def _check_device(self) -> None:
-        import torch  # not at the top: the command line imports this module for --help
-
         try:
             torch.empty(0, device=self.device)
         except (RuntimeError, AssertionError) as error:

@@ -5,7 +5,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from emberhawk.perception.tensors import fuse_clip
 from emberhawk.runtime.bundle import DEFAULT_BUNDLE
-from emberhawk_models.gate.model import CLIP_FRAMES, FEATURES, GFLOPS, SIZES, STATE, Backbone, Gate
+from emberhawk_models.gate.model import FEATURES, GFLOPS, PACING, STATE, Backbone, Gate
 from emberhawk_models.gate.streams import Streams, encode
 from emberhawk_models.gate.train import StreamLearner
 from emberhawk_models.gate.walk import station_points, walk
@@ -26,7 +26,7 @@ def test_clip_mixup_blends_the_first_and_last_frames():
 
 
 def test_the_costs_in_the_loss_are_the_backbones():
-    for size, gflops in zip(SIZES, GFLOPS, strict=True):
+    for size, gflops in GFLOPS.items():
         with FlopCounterMode(display=False) as counter:
             Backbone()(torch.zeros(1, 3, size, size))
         assert counter.get_total_flops() / 2e9 == pytest.approx(gflops, abs=0.001)
@@ -39,16 +39,16 @@ def test_a_walk_feeds_every_clip_to_the_gru_including_the_last(action):
         gate, window, torch.zeros(1, STATE), lambda _: torch.eye(4)[[action]], clip_mode=True
     )
     state = torch.zeros(1, STATE)
-    for start in range(0, 64, CLIP_FRAMES[action]):
+    for start in range(0, 64, PACING.frames[action]):
         state = gate.memory.gru(
-            window.features[:, min(start + CLIP_FRAMES[action], 64) - 1, action], state
+            window.features[:, min(start + PACING.frames[action], 64) - 1, action], state
         )
     assert torch.allclose(walked.state, state)
 
 
 def test_station_points_lie_ahead_in_clip_mode_and_never_in_stream_mode():
-    assert station_points(64, clip_mode=True).tolist() == [21] * 21 + [42] * 43
-    assert station_points(32, clip_mode=False).tolist() == [0] * 15 + [15] * 15 + [30] * 2
+    assert station_points(64, 2, clip_mode=True).tolist() == [21] * 21 + [42] * 43
+    assert station_points(32, 2, clip_mode=False).tolist() == [0] * 15 + [15] * 15 + [30] * 2
 
 
 def test_the_balance_loss_punishes_a_one_sided_policy_and_every_loss_reaches_the_policy():
@@ -63,7 +63,7 @@ def test_the_balance_loss_punishes_a_one_sided_policy_and_every_loss_reaches_the
 @torch.no_grad()
 def test_the_shipped_score_holds_steady_for_two_hours_of_steps():
     gate = load_weights(Gate(), DEFAULT_BUNDLE / "gate.safetensors").eval()
-    features = encode(gate.backbone, [meadow()], range(1), 1.0)[:, 3]
+    features = encode(gate, [meadow()], range(1))[:, 3]
     state, scores = torch.zeros(1, STATE), []
     for _ in range(2 * 3600 * 15 // 7):
         state = gate.memory.gru(features, state)

@@ -6,12 +6,11 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import cv2
-import numpy as np
 import onnx
 import pytest
 import torch
 from safetensors.torch import load_file
+from torchvision.models import MobileNet_V2_Weights, mobilenet_v2
 
 from emberhawk import InputError, StillDetector, load_settings
 from emberhawk.runtime.bundle import DEFAULT_BUNDLE, open_bundle
@@ -20,11 +19,13 @@ from emberhawk_export.parity import ParityError, check_parity
 from emberhawk_models import fitting
 from emberhawk_models.datasets.stills import read_boxes
 from emberhawk_models.detector.train import Trainer, train_detector
+from emberhawk_models.gate.model import Gate
+from emberhawk_models.gate.train import starting_gate
+from emberhawk_models.recipes import GATE, DetectorRecipe, Phase
 from emberhawk_models.run import Run
 from emberhawk_models.thermal.train import ThermalModel
 from emberhawk_models.weights import load_weights
 from running import assert_refused
-from scenes import celsius, meadow, save, write_video
 
 
 def command(name, *arguments):
@@ -32,49 +33,15 @@ def command(name, *arguments):
     return subprocess.run([program, *map(str, arguments)], capture_output=True, text=True)
 
 
-@pytest.fixture(scope="module")
-def tree(tmp_path_factory):
-    root = tmp_path_factory.mktemp("my data")
-    for split in ("train", "val"):
-        (root / "boxes" / "labels" / split).mkdir(parents=True)
-        for n in range(6):
-            picture = meadow(96, 128, n)
-            if n % 2:
-                cv2.circle(picture, (64, 48), 15, (0, 120, 255), cv2.FILLED)
-                (root / "boxes" / "labels" / split / f"{n}.txt").write_text("0 0.5 0.5 0.25 0.33\n")
-            save(root / "boxes" / "images" / split / f"{n}.png", picture)
-        frame = root / "thermal" / "firesentry" / split / "a.jpg"
-        save(frame, celsius().clip(0, 255).astype(np.uint8))
-        save(frame.with_suffix(".mask.png"), (celsius() > 50).astype(np.uint8) * 255)
-        save(root / "thermal" / "hit-uav" / split / "a.jpg", 2 * meadow()[..., 1].clip(0, 127))
-    save(root / "aerial" / "clear" / "train" / "a.png", meadow())
-    (root / "video").mkdir()
-    write_video(root / "video" / "a.mkv", [meadow(48, 64, n) for n in range(12)])
-    (root / "video" / "index.csv").write_text(
-        "file,split,fire_from_frame,frames,fps\na.mkv,train,,12,10\n"
-    )
-    return root
-
-
-def test_all_three_models_train_export_and_run(tree, tmp_path):
-    runs, bundle = tmp_path / "runs", tmp_path / "bundle"
+def test_all_three_models_train_export_and_run(tree, train, tmp_path):
+    runs, bundle = tmp_path, tmp_path / "bundle"
     recipes = {
-        "detector": [
-            "--epochs",
-            1,
-            "--size",
-            64,
-            "--pasted",
-            2,
-            "--init",
-            DEFAULT_BUNDLE / "detector.safetensors",
-        ],
+        "detector": ["--epochs", 1, "--size", 64, "--pasted", 2, "--init", "shipped"],
         "gate": ["--steps", 1, "--stream-steps", 2, "--flights", 2],
         "thermal": ["--steps", 2],
     }
     for model, recipe in recipes.items():
-        result = command("train", model, "--data", tree, "--out", runs, *recipe)
-        assert result.returncode == 0, result.stderr
+        train(model, *recipe)
     exported = command(
         "export", runs, "--out", bundle, "--height", 64, "--width", 96, "--terms", "CC0"
     )
@@ -82,8 +49,12 @@ def test_all_three_models_train_export_and_run(tree, tmp_path):
     assert open_bundle(bundle).manifest.training_data.terms == "CC0"
     detect = StillDetector(load_settings(models={"bundle": str(bundle)}))
     assert detect(tree / "boxes/images/val/1.png").width == 128
-    figures = command("train", "evaluate", "--data", tree, "--bundle", bundle)
-    assert json.loads(figures.stdout)["detector"]["pictures"] == 6
+    assert json.loads(train("evaluate", "--bundle", bundle))["detector"]["pictures"] == 6
+    assert "| always 7 |" in (tmp_path / "tables.md").read_text()
+    assert {path.name for path in tmp_path.glob("*.png")} >= {
+        "detector-precision-recall.png",
+        *(f"{model}-confusion.png" for model in recipes),
+    }
     assert_refused(
         command("train", "thermal", "--data", tree, "--out", runs, "--steps", 3), "another --out"
     )
@@ -91,7 +62,7 @@ def test_all_three_models_train_export_and_run(tree, tmp_path):
 
 def test_an_absent_device_is_refused_by_name(tree, tmp_path):
     with pytest.raises(InputError, match="--device gpu"):
-        Run(tree, tmp_path, device="gpu").begin()
+        Run(tree, tmp_path, device="gpu").begin(DetectorRecipe())
 
 
 def test_the_detector_resumes_where_it_was_stopped(tree, tmp_path, monkeypatch):
@@ -102,9 +73,9 @@ def test_the_detector_resumes_where_it_was_stopped(tree, tmp_path, monkeypatch):
     run, save_model = Run(tree, tmp_path / "detector"), Trainer.save_model
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Trainer, "save_model", stop)
-        train_detector(run, 2, 64, 1e-3, 1e-4, 0)
+        train_detector(run, DetectorRecipe(epochs=2, size=64, pasted=0))
     for _ in range(2):
-        train_detector(run, 2, 64, 1e-3, 1e-4, 0)
+        train_detector(run, DetectorRecipe(epochs=2, size=64, pasted=0))
     rows = (run.folder / "results.csv").read_text().splitlines()[1:]
     assert [row.split(",")[0] for row in rows] == ["1", "2"]
 
@@ -120,7 +91,7 @@ def test_a_resumed_phase_ends_with_the_weights_of_an_unbroken_one(tmp_path, monk
             return {"fit": (model(torch.rand(4, 20)) - rng.random()).square().mean()}
 
         folder.mkdir(exist_ok=True)
-        fitting.fit(Run(tmp_path, folder), "phase", model, losses, steps=10, lr=0.01)
+        fitting.fit(Run(tmp_path, folder), "phase", model, losses, Phase(10, 0.01))
         return model.weight
 
     monkeypatch.setattr(fitting, "SAVE_EVERY_S", -1)
@@ -162,3 +133,32 @@ def test_the_shipped_bundle_is_small_static_opset_17_and_fp16():
         assert [opset.version for opset in model.opset_import] == [17]
         assert all(side.dim_value > 0 for shape in ports.values() for side in shape)
         assert path.stem != "gate-step" or ports["state"] == ports["next_state"]
+
+
+def test_the_papers_rate_falls_tenfold_at_epochs_50_70_and_90():
+    rates = [fitting.rate(GATE["paper"].backbone, epoch / 100) for epoch in (0, 49, 50, 70, 99)]
+    assert rates == pytest.approx([0.01, 0.01, 0.001, 1e-4, 1e-5])
+
+
+@pytest.mark.parametrize(
+    "options", ["detector --scale n --size 64 --epochs 1", "thermal --steps 1"]
+)
+def test_the_papers_presets_train(train, tmp_path, options):
+    model, *rest = options.split()
+    train(model, "--preset", "paper", *rest)
+    assert '"sgd"' in (tmp_path / model / "recipe.json").read_text()
+    assert all(t.isfinite().all() for t in load_file(tmp_path / f"{model}.safetensors").values())
+
+
+def test_the_gate_starts_from_torchvisions_imagenet_file(tmp_path, monkeypatch):
+    theirs = mobilenet_v2().state_dict()
+    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
+    (cache := tmp_path / "hub" / "checkpoints").mkdir(parents=True)
+    torch.save(theirs, cache / Path(MobileNet_V2_Weights.DEFAULT.url).name)
+    ours = starting_gate(Run(tmp_path, tmp_path, init="imagenet")).backbone.state_dict()
+    assert all(torch.equal(ours[key], theirs[key]) for key in Gate().backbone.state_dict())
+
+
+def test_a_start_that_does_not_suit_the_model_is_refused(train):
+    with pytest.raises(InputError, match=r"--init coco: .* choose from shipped, imagenet"):
+        train("gate", "--init", "coco")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import cv2
 
+from emberhawk.errors import InputError
 from emberhawk_models.datasets.composites import composites
 from emberhawk_models.datasets.stills import Still, boxed, unboxed, video_frames
 from emberhawk_models.detector.model import LABELS
@@ -17,9 +18,13 @@ def write_dataset(data: Path, folder: Path, pasted: int, seed: int) -> Path:
     description = folder / "data.yaml"
     if not description.exists():
         ground, clear = boxed(data, "train"), unboxed(data, "aerial/clear", "train")
+        checks = boxed(data, "val")
+        for split, stills in (("train", ground), ("val", checks)):
+            if not stills:
+                raise InputError(f"{data / 'boxes' / 'images' / split}: no pictures")
         frames = [f for f in video_frames(data, "train", FRAMES_PER_CLEAR_CLIP) if not f.burning]
         _write(folder, "train", ground + clear + frames + composites(ground, clear, pasted, seed))
-        _write(folder, "val", boxed(data, "val"))
+        _write(folder, "val", checks)
         layout = {"train": "images/train", "val": "images/val", "names": LABELS}
         description.write_text(json.dumps(layout))
     return description

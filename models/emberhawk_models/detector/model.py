@@ -1,29 +1,22 @@
-"""YOLOv8 with Efficient Channel Attention after each C2f block of the neck."""
+"""YOLOv8 with an attention block after each C2f block of the neck."""
 
-import math
+from pathlib import Path
 from typing import Any
 
 from torch import Tensor, nn
 from ultralytics.nn.modules import C2f
 from ultralytics.nn.tasks import DetectionModel
 
+from emberhawk_models.detector.attention import BLOCKS
 from emberhawk_models.precision import in_bfloat16
+from emberhawk_models.recipes import Attention, Scale
+from emberhawk_models.weights import load_weights, read_weights
 
 LABELS = ("fire", "smoke")
-
-
-class Eca(nn.Module):
-    """Starts as the identity: zero weights, and twice the sigmoid."""
-
-    def __init__(self, channels: int) -> None:
-        super().__init__()
-        kernel = int((math.log2(channels) + 1) / 2) | 1
-        self.conv = nn.Conv1d(1, 1, kernel, padding=kernel // 2, bias=False)
-        nn.init.zeros_(self.conv.weight)
-
-    def forward(self, x: Tensor) -> Tensor:
-        logits: Tensor = self.conv(x.mean((2, 3), keepdim=True).flatten(1).unsqueeze(1))
-        return x * (2 * logits.sigmoid()).transpose(1, 2).unsqueeze(3)
+STRIDE = 32
+# What tells the variants apart in a file of weights.
+STEM_WIDTHS: dict[int, Scale] = {16: "n", 32: "s", 48: "m"}
+OWN_WEIGHTS: dict[str, Attention] = {"conv": "eca", "gain": "sa", "branch": "rescbam"}
 
 
 class Detector(DetectionModel):
@@ -42,12 +35,21 @@ def _attend(block: nn.Module, _: object, output: Tensor) -> Tensor:
     return attended
 
 
-def build_detector() -> Any:
+def build_detector(scale: Scale = "n", attention: Attention = "eca") -> Any:
     """The attention hangs on each block, so layer numbers stay and plain YOLOv8 weights load."""
-    model: Any = Detector("yolov8n.yaml", nc=len(LABELS), verbose=False)
+    model: Any = Detector(f"yolov8{scale}.yaml", nc=len(LABELS), verbose=False)
     model.names = dict(enumerate(LABELS))
     for block in model.model[len(model.yaml["backbone"]) :]:
         if isinstance(block, C2f):
-            block.attention = Eca(block.cv2.conv.out_channels)
+            block.attention = BLOCKS[attention](block.cv2.conv.out_channels)
             block.register_forward_hook(_attend)
     return model
+
+
+def load_detector(path: Path) -> Any:
+    """Whichever variant the file holds."""
+    tensors = read_weights(path)
+    scale = STEM_WIDTHS.get(len(tensors.get("model.0.conv.weight", ())), "n")
+    parts = {name.split(".")[3] for name in tensors if ".attention." in name}
+    attention: Attention = next((OWN_WEIGHTS[p] for p in OWN_WEIGHTS if p in parts), "plain")
+    return load_weights(build_detector(scale, attention), path)

@@ -1,83 +1,119 @@
 """The detector's training, through Ultralytics' trainer."""
 
+from pathlib import Path
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.nn.tasks import load_checkpoint
+from ultralytics.utils.torch_utils import strip_optimizer
 
+from emberhawk.errors import InputError
 from emberhawk_models.detector.dataset import write_dataset
 from emberhawk_models.detector.model import build_detector
 from emberhawk_models.muon import Muon
+from emberhawk_models.parallel import agree, leader_first, rank
+from emberhawk_models.recipes import DetectorRecipe
 from emberhawk_models.run import Run
-from emberhawk_models.weights import load_weights, save_weights
+from emberhawk_models.weights import read_weights
 
-BATCH = 24
 FINISHED = -1  # the epoch that Ultralytics leaves in a run's last checkpoint
+MAY_DIFFER = (".attention.", "model.22.cv3.")  # COCO's class head is for 80 classes
 
 
 class Trainer(DetectionTrainer):
-    def __init__(self, run: Run, **overrides: object) -> None:
+    def __init__(self, run: Run, recipe: DetectorRecipe, start: Any, **overrides: object) -> None:
         threads = torch.get_num_threads()
         super().__init__(overrides=overrides)
         torch.set_num_threads(threads)  # Ultralytics has just changed it
-        self.run = run
+        self.run, self.recipe, self.start = run, recipe, start
+        self.world_size = 1  # its own multi-process code is for GPUs only; `agree` stands in
 
     def get_model(self, cfg: Any = None, weights: Any = None, verbose: bool = True) -> Any:
-        model = build_detector()
         if weights is not None:
-            model.load_state_dict(weights.state_dict())
-        elif self.run.init:
-            load_weights(model, self.run.init)
-        return model.to(memory_format=torch.channels_last)
+            self.start.load_state_dict(weights.state_dict())
+        return self.start.to(memory_format=torch.channels_last)
 
     def preprocess_batch(self, batch: dict[str, Any]) -> dict[str, Any]:
         batch = super().preprocess_batch(batch)
         return batch | {"img": batch["img"].contiguous(memory_format=torch.channels_last)}
 
-    def build_optimizer(self, model: nn.Module, *_: object, **__: object) -> Muon:
-        return Muon(model, self.args.lr0)
+    def build_optimizer(self, model: nn.Module, *more: Any, **named: Any) -> Any:
+        if self.recipe.optimiser == "muon":
+            return Muon(model, self.args.lr0)
+        return DetectionTrainer.build_optimizer(self, model, *more, **named)
+
+    def optimizer_step(self) -> None:
+        agree(self.start)
+        DetectionTrainer.optimizer_step(self)
 
     def save_model(self) -> bool:
         """The best weights so far can be exported while training goes on."""
         saved = bool(DetectionTrainer.save_model(self))
         if saved and self.fitness == self.best_fitness:
-            save_weights(load_checkpoint(self.best)[0], self.run.weights)
+            self.run.keep(load_checkpoint(self.best)[0])
         return saved
 
+    def final_eval(self) -> None:
+        """Every epoch was validated already, so this only marks the run as finished."""
+        if not rank():
+            strip_optimizer(self.last)
 
-def train_detector(
-    run: Run,
-    epochs: int,
-    size: int,
-    lr: float,
-    last_lr: float,
-    pasted: int,
-    hours: float | None = None,
-) -> None:
-    run.begin(epochs=epochs, size=size, lr=lr, last_lr=last_lr, pasted=pasted, hours=hours)
+
+def starting_model(run: Run, recipe: DetectorRecipe) -> Any:
+    model = build_detector(recipe.scale, recipe.attention)
+    if run.init:
+        coco = run.folder.with_name(f"yolov8{recipe.scale}.pt")  # Ultralytics downloads it there
+        path = run.init if isinstance(run.init, Path) else coco
+        with leader_first():
+            theirs, ours = _read_start(path), model.state_dict()
+        fitting = {k: v for k, v in theirs.items() if k in ours and ours[k].shape == v.shape}
+        if any(all(part not in key for part in MAY_DIFFER) for key in ours.keys() - fitting.keys()):
+            raise InputError(f"{path}: these are not weights of a YOLOv8{recipe.scale}")
+        model.load_state_dict(fitting, strict=False)
+    return model
+
+
+def _read_start(path: Path) -> dict[str, Tensor]:
+    if path.suffix.lower() != ".pt":
+        return read_weights(path)
+    try:
+        tensors: dict[str, Tensor] = load_checkpoint(path)[0].state_dict()
+    except Exception as error:  # a download or a pickle can fail in any way
+        raise InputError(f"{path}: {' '.join(str(error).split())}") from None
+    return tensors
+
+
+def train_detector(run: Run, recipe: DetectorRecipe) -> None:
+    run.begin(recipe)
     last = run.folder / "weights" / "last.pt"
-    ended = [FINISHED] if hours else [FINISHED, epochs - 1]
+    ended = [FINISHED] if recipe.hours else [FINISHED, recipe.epochs - 1]
     if last.exists() and load_checkpoint(last)[1]["epoch"] in ended:
         print(f"{run.folder}: all its epochs are done")
         return
+    start = starting_model(run, recipe)
+    with leader_first():
+        description = write_dataset(run.data, run.folder / "data", recipe.pasted, run.seed)
     Trainer(
         run,
-        model="yolov8n.yaml",
-        data=str(write_dataset(run.data, run.folder / "data", pasted, run.seed)),
+        recipe,
+        start,
+        model=f"yolov8{recipe.scale}.yaml",
+        data=str(description),
         save_dir=str(run.folder.resolve()),
         resume=last.exists() and str(last),
         device=run.device,
         seed=run.seed,
-        epochs=epochs,
-        time=hours,
-        imgsz=size,
-        batch=BATCH,
-        nbs=BATCH,
-        lr0=lr,
-        lrf=last_lr / lr,
-        warmup_epochs=0.2 if run.init else 0.5,
+        epochs=recipe.epochs,
+        time=recipe.hours,
+        imgsz=recipe.size,
+        batch=recipe.batch,
+        nbs=recipe.batch,
+        optimizer="SGD",
+        lr0=recipe.lr,
+        lrf=recipe.last_lr / recipe.lr,
+        warmup_epochs=3 if recipe.optimiser == "sgd" else 0.2 if run.init else 0.5,
         hsv_s=0.5,
         close_mosaic=2,
         cache="ram",

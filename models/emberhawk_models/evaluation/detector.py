@@ -1,5 +1,6 @@
 """The detector on boxed pictures, and on aerial ones."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,52 +9,99 @@ from torchvision.ops import box_iou
 from ultralytics.utils.metrics import ap_per_class
 
 from emberhawk.frames import Array
+from emberhawk.messages import Sighting
 from emberhawk.perception.detector import Detector
 from emberhawk.runtime.bundle import Bundle
 from emberhawk.runtime.onnx_runtime import OnnxRuntime
 from emberhawk_models.datasets.stills import Still, boxed, unboxed
+from emberhawk_models.detector.model import LABELS
+from emberhawk_models.evaluation import plots
 from emberhawk_models.evaluation.scores import Figures, share
 
-
-def evaluate_detector(data: Path, split: str, bundle: Bundle) -> Figures:
-    detector = Detector(bundle, OnnxRuntime(), min_score=0.001)
-    stills = boxed(data, split)
-    hits, scores, kinds = np.concatenate([_matches(detector, still) for still in stills]).T
-    truths = np.concatenate([still.boxes[:, 0] for still in stills])
-    precisions, classes = ap_per_class(hits[:, None] > 0, scores, kinds, truths)[5:7]
-    return {
-        "pictures": len(stills),
-        "mAP50": share(precisions),
-        "AP50": {
-            detector.spec.labels[c]: share(p) for c, p in zip(classes, precisions, strict=True)
-        },
-        "aerial": _aerial(detector, data, split),
-    }
+FAINTEST = 0.001
+NOTHING = len(LABELS)  # the class of a miss, and the truth of a false box
 
 
-def _matches(detector: Detector, still: Still) -> Array:
-    """For each box found, best first: whether it claims a true box, its score and its class."""
-    truths = torch.tensor(still.boxes[:, 1:] * np.tile(still.pixels.shape[1::-1], 2))
-    free, rows = np.ones(len(truths), bool), []
-    for sighting in detector(still.pixels):
-        kind = detector.spec.labels.index(sighting.label)
-        overlaps = box_iou(truths.new_tensor([sighting.box]), truths)[0].numpy()
-        overlaps *= free & (still.boxes[:, 0] == kind)
-        if hit := overlaps.max(initial=0) >= 0.5:
-            free[overlaps.argmax()] = False
-        rows.append([hit, sighting.score, kind])
-    return np.array(rows).reshape(-1, 3)
+@dataclass(frozen=True)
+class Judged:
+    """`truths` are the still's boxes in pixels, and `found` is best first."""
+
+    still: Still
+    truths: Array
+    found: list[Sighting]
+
+    @classmethod
+    def of(cls, still: Still, detector: Detector) -> "Judged":
+        pixels = still.pixels
+        return cls(still, still.boxes[:, 1:] * np.tile(pixels.shape[1::-1], 2), detector(pixels))
+
+    @property
+    def score(self) -> float:
+        return self.found[0].score if self.found else 0
+
+    def matches(self, least: float = 0, any_class: bool = False) -> Array:
+        """Rows of true class, class found and score. A box claims the truth it fits best."""
+        kinds, free, rows = self.still.boxes[:, 0], np.ones(len(self.truths), bool), []
+        found = [sighting for sighting in self.found if sighting.score > least]
+        boxes = torch.tensor([s.box for s in found], dtype=torch.double).reshape(-1, 4)
+        fits = box_iou(boxes, torch.tensor(self.truths)).numpy()
+        for sighting, overlaps in zip(found, fits, strict=True):
+            kind, truth = LABELS.index(sighting.label), NOTHING
+            overlaps *= free & (any_class | (kinds == kind))
+            if overlaps.max(initial=0) >= 0.5:
+                free[overlaps.argmax()], truth = False, kinds[overlaps.argmax()]
+            rows.append([truth, kind, sighting.score])
+        return np.reshape(rows + [[kind, NOTHING, 0] for kind in kinds[free]], (-1, 3))
 
 
-def _aerial(detector: Detector, data: Path, split: str) -> Figures:
-    fire, clear = (
-        np.array(
-            [
-                max((s.score for s in detector(x.pixels)), default=0)
-                for x in unboxed(data, kind, split)
-            ]
+def evaluate_detector(data: Path, split: str, bundle: Bundle, out: Path | None) -> Figures:
+    detector = Detector(bundle, OnnxRuntime(), min_score=FAINTEST)
+    ground, fire, clear = (
+        [Judged.of(still, detector) for still in stills]
+        for stills in (
+            boxed(data, split),
+            unboxed(data, "aerial/fire", split),
+            unboxed(data, "aerial/clear", split),
         )
-        for kind in ("aerial/fire", "aerial/clear")
     )
-    cut = np.quantile(clear, 0.95, method="inverted_cdf") if len(clear) else 0
-    return {"fire": len(fire), "clear": len(clear), "found_at_5%_false": share(fire > cut)}
+    figures, curves = box_figures(ground)
+    if out:
+        if curves:
+            plots.draw_curves(out / "detector-precision-recall.png", {"Detector": curves})
+        _draw_errors(out, ground, ground + fire + clear, detector.spec.min_score)
+    return figures | {"aerial": _aerial(fire, clear)}
+
+
+def box_figures(pictures: list[Judged]) -> tuple[Figures, dict[str, Array]]:
+    """With each class's precision-recall curve. F1 is at the score that makes it largest."""
+    rows = np.concatenate([np.zeros((0, 3)), *(each.matches() for each in pictures)])
+    truths = rows[rows[:, 0] != NOTHING, 0]
+    if not len(truths):
+        return {"pictures": len(pictures)}, {}
+    truth, said, scores = rows[rows[:, 1] != NOTHING].T
+    measured = ap_per_class((truth == said)[:, None], scores, said, truths)
+    f1, precisions, names = measured[4], measured[5], [LABELS[kind] for kind in measured[6]]
+    figures = {"pictures": len(pictures), "mAP50": share(precisions), "F1": share(f1)}
+    figures |= {f"AP50 {name}": share(p) for name, p in zip(names, precisions, strict=True)}
+    return dict(figures), dict(zip(names, measured[-1], strict=False))
+
+
+def _aerial(fire: list[Judged], clear: list[Judged]) -> Figures:
+    scores = [each.score for each in clear]
+    cut = np.quantile(scores, 0.95, method="inverted_cdf") if clear else 0
+    found = share([each.score > cut for each in fire])
+    return {"fire": len(fire), "clear": len(clear), "found_at_5%_false": found}
+
+
+def _draw_errors(out: Path, ground: list[Judged], pictures: list[Judged], least: float) -> None:
+    rows = np.concatenate([np.zeros((0, 3)), *(each.matches(least, True) for each in ground)])
+    plots.draw_confusion(out / "detector-confusion.png", rows[:, 0], rows[:, 1], [*LABELS, "none"])
+    ranked = sorted(pictures, key=lambda each: each.score)
+    misses = [each for each in ranked if each.still.burning and each.score <= least]
+    alarms = [each for each in ranked[::-1] if not each.still.burning and each.score > least]
+    for name, worst in (("misses", misses), ("false-alarms", alarms)):
+        sheet = [
+            (each.still.name, each.still.pixels, each.found[:1], each.truths)
+            for each in worst[: plots.SHEET_PICTURES]
+        ]
+        plots.draw_sheet(out / f"detector-{name}.png", sheet)

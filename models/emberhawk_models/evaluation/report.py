@@ -20,9 +20,11 @@ PARTS = {
 }
 
 
-def report(data: Path, split: str, folder: Path | None, only: str | None) -> Figures:
+def report(
+    data: Path, split: str, folder: Path | None, only: str | None, out: Path | None
+) -> Figures:
     bundle = open_bundle(folder)
     names = track(
         [only] if only else list(PARTS), "measuring", console=Console(stderr=True), transient=True
     )
-    return {name: PARTS[name](data, split, bundle) for name in names}
+    return {name: PARTS[name](data, split, bundle, out) for name in names}

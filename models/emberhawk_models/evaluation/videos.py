@@ -1,18 +1,32 @@
 """The whole pipeline on the clips, with default settings."""
 
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 from emberhawk import Fire, Summary, load_settings, scan
 from emberhawk.runtime.bundle import Bundle
+from emberhawk_models.datasets.stills import clip_name
 from emberhawk_models.datasets.video import Clip, clips
 from emberhawk_models.evaluation.scores import Figures
 
 
-def evaluate_videos(data: Path, split: str, bundle: Bundle) -> Figures:
-    return {clip.path.name: _scan(clip, bundle) for clip in clips(data, split)}
+def evaluate_videos(data: Path, split: str, bundle: Bundle, _: Path | None) -> Figures:
+    each = {clip_name(data, clip): _scan(clip, bundle) for clip in clips(data, split)}
+    burning = [figures for figures in each.values() if figures["burning"]]
+    found = [figures for figures in burning if figures["alert_after_s"] is not None]
+    return {
+        "with_fire": len(burning),
+        "announced": len(found),
+        "median_alert_s": round(median(f["alert_after_s"] for f in found), 2) if found else None,
+        "median_ids": median(figures["fires"] for figures in found) if found else None,
+        "fire_free": len(each) - len(burning),
+        "with_false_fires": sum(not f["burning"] and f["fires"] > 0 for f in each.values()),
+        "clips": each,
+    }
 
 
-def _scan(clip: Clip, bundle: Bundle) -> Figures:
+def _scan(clip: Clip, bundle: Bundle) -> dict[str, Any]:
     settings = load_settings(rgb={"source": str(clip.path)}, models={"bundle": str(bundle.folder)})
     *messages, summary = scan(settings)
     assert isinstance(summary, Summary)
@@ -20,7 +34,7 @@ def _scan(clip: Clip, bundle: Bundle) -> Figures:
     onset = None if clip.fire_from is None else clip.fire_from / clip.fps
     return {
         "burning": onset is not None,
-        "fires": summary.fires,
+        "fires": len({message.id for message in messages if isinstance(message, Fire)}),
         "alert_after_s": round(alerts[0] - onset, 2) if alerts and onset is not None else None,
         "flagged": round(summary.flagged_frames / summary.frames["rgb"], 3),
         "examined": round(summary.detector_runs / summary.frames["rgb"], 3),

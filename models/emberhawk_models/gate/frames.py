@@ -10,8 +10,9 @@ from emberhawk.frames import Array
 from emberhawk.perception.tensors import fuse_clip, to_tensor
 from emberhawk_models.datasets.stills import Still
 from emberhawk_models.fitting import fit
-from emberhawk_models.gate.model import FEATURES, SIZES, Backbone
+from emberhawk_models.gate.model import FEATURES, PACING, Backbone
 from emberhawk_models.gate.views import degrade, random_view
+from emberhawk_models.recipes import Phase
 from emberhawk_models.run import Run
 
 BATCH = 32
@@ -34,7 +35,7 @@ class FrameLearner(nn.Module):
 
     def losses(self, done: float, rng: Generator) -> dict[str, Tensor]:
         self.train(done < FIXED_NORM_FROM)
-        size = int(rng.choice(SIZES, p=EARLY_SIZES if done < LATE_FROM else LATE_SIZES))
+        size = int(rng.choice(PACING.sizes, p=EARLY_SIZES if done < LATE_FROM else LATE_SIZES))
         stills = [self.stills[i] for i in rng.integers(len(self.stills), size=BATCH)]
         images, cells = (
             torch.from_numpy(np.stack(column)).to(self.device)
@@ -50,10 +51,10 @@ class FrameLearner(nn.Module):
         }
 
 
-def train_backbone(run: Run, backbone: Backbone, stills: list[Still], steps: int) -> None:
+def train_backbone(run: Run, backbone: Backbone, stills: list[Still], phase: Phase) -> None:
     learner = FrameLearner(backbone, stills, run.device)
     learner.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    fit(run, "backbone", learner, learner.losses, steps, lr=0.001 if run.init else 0.003)
+    fit(run, "backbone", learner, learner.losses, phase)
 
 
 def _sample(still: Still, size: int, rng: Generator) -> tuple[Array, Array]:

@@ -1,28 +1,29 @@
 """Cached backbone features of short shots, and streams spliced from them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
 
 import numpy as np
 import torch
 from numpy.random import Generator
+from rich.console import Console
 from rich.progress import track
 from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from emberhawk.frames import Array
 from emberhawk.perception.tensors import fuse_clip, to_tensor
-from emberhawk_models.datasets.stills import Still, fit
+from emberhawk_models.datasets.stills import LONGEST_SIDE, Still, fit
 from emberhawk_models.datasets.video import Clip
-from emberhawk_models.gate.model import CLIP_FRAMES, SIZES, Backbone
+from emberhawk_models.gate.model import Gate, Pacing
 from emberhawk_models.gate.views import degrade, random_view
-from emberhawk_models.run import Run
+from emberhawk_models.parallel import leader_first
 
 RATE_HZ = 15.0  # the frames a second that the gate counts in, whatever the camera gives
-LAST_WEIGHT = 1.0
 WINDOW = 64
 SHOT = 4  # cached positions of a shot
-LEAD_IN = max(CLIP_FRAMES) - 1
 SHOTS_PER_CLIP = 8
 
 
@@ -35,37 +36,62 @@ class Streams:
 
 
 @torch.no_grad()
-def encode(backbone: Backbone, frames: list[Array], ends: range, last_weight: float) -> Tensor:
-    """The features of every action's clip that ends at each of `ends`."""
-    device = next(backbone.parameters()).device
-    by_action = []
-    for length, size in zip(CLIP_FRAMES, SIZES, strict=True):
+def encode(gate: Gate, frames: list[Array], ends: range, rng: Generator | None = None) -> Tensor:
+    """The features of every action's clip that ends at each of `ends`. `rng` is for training."""
+    device, pacing, by_action = next(gate.parameters()).device, gate.pacing, []
+    for length, size in zip(pacing.frames, pacing.sizes, strict=True):
         pairs = [(frames[max(end - length + 1, 0)], frames[end]) for end in ends]
-        images = np.stack([to_tensor(fuse_clip(*pair, size, last_weight)) for pair in pairs])
-        batch = torch.from_numpy(images).to(device, memory_format=torch.channels_last)
-        by_action.append(torch.cat([backbone(part) for part in torch.split(batch, 8)]))
+        images = [to_tensor(fuse_clip(*pair, size, _last_weight(pacing, rng))) for pair in pairs]
+        batch = torch.from_numpy(np.stack(images)).to(device, memory_format=torch.channels_last)
+        by_action.append(torch.cat([gate.backbone(part) for part in torch.split(batch, 8)]))
     return torch.stack(by_action, 1)
 
 
-def cached_shots(
-    run: Run, backbone: Backbone, stills: list[Still], clips: list[Clip], flights: int
+def _last_weight(pacing: Pacing, rng: Generator | None) -> float:
+    alpha = pacing.mixup_alpha
+    return rng.beta(alpha, alpha) if rng and alpha else pacing.last_weight
+
+
+def windows_of(clips: list[Clip]) -> Iterator[tuple[list[Array], list[bool]]]:
+    """Each whole window of real video, and which of its frames burn."""
+    for clip in clips:
+        frames = ((fit(pixels), clip.burns_at(index)) for index, pixels in clip.read())
+        while len(window := list(islice(frames, WINDOW))) == WINDOW:
+            yield [pixels for pixels, _ in window], [burns for _, burns in window]
+
+
+def encode_windows(gate: Gate, clips: list[Clip]) -> Streams | None:
+    rows = [(encode(gate, frames, range(WINDOW)), burns) for frames, burns in windows_of(clips)]
+    if not rows:
+        return None
+    features = torch.stack([row[0] for row in rows])
+    return Streams(features, features.new_tensor([row[1] for row in rows]))
+
+
+def encode_shots(
+    gate: Gate, stills: list[Still], clips: list[Clip], flights: int, seed: int
 ) -> Streams:
-    cache = run.folder / "shots.safetensors"
-    if not cache.exists():
-        rng = np.random.default_rng(run.seed)
-        features, labels = [], []
-        total = flights + SHOTS_PER_CLIP * len(clips)
-        for frames, burning in track(_shots(stills, clips, flights, rng), "features", total):
-            features.append(encode(backbone, frames, range(LEAD_IN, len(frames)), LAST_WEIGHT))
-            labels.append([float(burning)] * SHOT)
-        save_file({"features": torch.stack(features), "burning": torch.tensor(labels)}, cache)
-    return Streams(**load_file(cache, run.device))
+    rng, lead_in = np.random.default_rng(seed), max(gate.pacing.frames) - 1
+    features, labels = [], []
+    shots, total = _shots(stills, clips, flights, lead_in, rng), SHOTS_PER_CLIP * len(clips)
+    for frames, burning in track(shots, "features", total + flights, console=Console(stderr=True)):
+        features.append(encode(gate, frames, range(lead_in, len(frames)), rng))
+        labels.append([float(burning)] * SHOT)
+    return Streams(torch.stack(features), features[0].new_tensor(labels))
+
+
+def cached(path: Path, make: Callable[[], Streams], device: str) -> Streams:
+    with leader_first():
+        if not path.exists():
+            save_file(vars(make()), draft := path.with_suffix(".tmp"))
+            draft.replace(path)
+    return Streams(**load_file(path, device))
 
 
 def _shots(
-    stills: list[Still], clips: list[Clip], flights: int, rng: Generator
+    stills: list[Still], clips: list[Clip], flights: int, lead_in: int, rng: Generator
 ) -> Iterator[tuple[list[Array], bool]]:
-    length = LEAD_IN + SHOT
+    length = lead_in + SHOT
     for clip in clips:
         frames = [(i, fit(p)) for i, p in clip.read(every=max(round(clip.fps / RATE_HZ), 1))]
         for start in np.linspace(0, len(frames) - length, SHOTS_PER_CLIP, dtype=int):
@@ -75,8 +101,8 @@ def _shots(
         still = stills[index]
         view, speed = random_view(still, rng), rng.normal(0, 0.008, 2)
         pixels = degrade(still.pixels, rng)
-        views = [view.moved(speed * (n - LEAD_IN)) for n in range(length)]
-        yield [view.render(pixels, 2 * SIZES[0]) for view in views], still.burning
+        views = [view.moved(speed * (n - lead_in)) for n in range(length)]
+        yield [view.render(pixels, LONGEST_SIDE) for view in views], still.burning
 
 
 def splice(shots: Streams, count: int, rng: Generator) -> Streams:

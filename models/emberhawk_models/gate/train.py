@@ -1,6 +1,7 @@
 """The gate's three phases: backbone, GRU, policy. Each leaves the earlier ones frozen."""
 
 from functools import partial
+from pathlib import Path
 
 import torch
 from numpy.random import Generator
@@ -8,16 +9,18 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
 from torch.nn.functional import gumbel_softmax
 
+from emberhawk.errors import InputError
 from emberhawk_models.datasets.composites import composites
 from emberhawk_models.datasets.stills import Still, boxed, unboxed, video_frames
 from emberhawk_models.datasets.video import clips
 from emberhawk_models.fitting import fit
 from emberhawk_models.gate.frames import SMOOTHING, train_backbone
-from emberhawk_models.gate.model import CLIP_FRAMES, STATE, Gate
-from emberhawk_models.gate.streams import Streams, cached_shots, splice
+from emberhawk_models.gate.model import STATE, Gate
+from emberhawk_models.gate.streams import Streams, cached, encode_shots, splice
 from emberhawk_models.gate.walk import Chooser, at_random, walk
+from emberhawk_models.recipes import GateRecipe
 from emberhawk_models.run import Run
-from emberhawk_models.weights import load_weights, save_weights
+from emberhawk_models.weights import imagenet_weights, load_weights
 
 BATCH = 24
 BALANCE_WEIGHT, COST_WEIGHT = 0.3, 0.1
@@ -49,7 +52,7 @@ class StreamLearner:
         return {
             "stream": _classification(flown.logits[flown.live], flown.burning[flown.live]),
             "clip": _classification(ever, streams.burning.amax(1)),
-            "balance": BALANCE_WEIGHT * (shares - 1 / len(CLIP_FRAMES)).abs().sum(1).mean(),
+            "balance": BALANCE_WEIGHT * (shares - 1 / shares.shape[1]).abs().sum(1).mean(),
             "cost": COST_WEIGHT * costs.mean(),
         }
 
@@ -58,7 +61,7 @@ def _classification(logits: Tensor, burning: Tensor) -> Tensor:
     return cross_entropy(logits, burning.clamp(SMOOTHING, 1 - SMOOTHING)) / 2
 
 
-def _stills(run: Run) -> list[Still]:
+def training_stills(run: Run) -> list[Still]:
     """Repeats weigh the few aerial and video pictures up against the many from the ground."""
     ground = boxed(run.data, "train")
     clear = unboxed(run.data, "aerial/clear", "train")
@@ -75,19 +78,30 @@ def _stills(run: Run) -> list[Still]:
     ]
 
 
-def train_gate(run: Run, steps: int, stream_steps: int, flights: int) -> None:
-    run.begin(steps=steps, stream_steps=stream_steps, flights=flights)
-    torch.manual_seed(run.seed)
-    gate = Gate().to(run.device)
-    if run.init:
+def train_gate(run: Run, recipe: GateRecipe) -> None:
+    run.begin(recipe)
+    gate, stills = starting_gate(run), training_stills(run)
+    if len({still.burning for still in stills}) < 2:
+        raise InputError(f"{run.data}: training needs pictures or video with and without fire")
+    train_backbone(run, gate.backbone, stills, recipe.backbone)
+    footage = clips(run.data, "train")
+    make = partial(encode_shots, gate.eval(), stills, footage, recipe.flights, run.seed)
+    train_streams(run, recipe, gate, cached(run.folder / "shots.safetensors", make, run.device))
+    run.keep(gate)
+
+
+def starting_gate(run: Run) -> Gate:
+    gate = Gate()
+    if isinstance(run.init, Path):
         load_weights(gate, run.init)
-    stills = _stills(run)
-    train_backbone(run, gate.backbone, stills, steps)
-    gate.eval().requires_grad_(False)
-    learner = StreamLearner(
-        gate, cached_shots(run, gate.backbone, stills, clips(run.data, "train"), flights)
-    )
-    fit(run, "memory", gate.memory.requires_grad_(), learner.memory_losses, stream_steps, lr=3e-4)
+    elif run.init:
+        theirs = imagenet_weights("mobilenet_v2")
+        gate.backbone.load_state_dict({key: theirs[key] for key in gate.backbone.state_dict()})
+    return gate.to(run.device)
+
+
+def train_streams(run: Run, recipe: GateRecipe, gate: Gate, shots: Streams) -> None:
+    learner = StreamLearner(gate.requires_grad_(False), shots)
+    fit(run, "memory", gate.memory.requires_grad_(), learner.memory_losses, recipe.memory)
     gate.requires_grad_(False)
-    fit(run, "policy", gate.policy.requires_grad_(), learner.policy_losses, stream_steps, lr=1e-3)
-    save_weights(gate, run.weights)
+    fit(run, "policy", gate.policy.requires_grad_(), learner.policy_losses, recipe.policy)

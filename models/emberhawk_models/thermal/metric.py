@@ -4,18 +4,20 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from emberhawk_models.recipes import THERMAL, ThermalRecipe
 from emberhawk_models.thermal.model import EMBEDDING
 
 MARGIN = 2.0
-WEIGHTS = {"centre": 0.004, "triplet": 0.04, "cosine": 0.1}
 PROTOTYPE_RATE = 10.0  # with the centre loss alone, a moving average over some 100 batches
 
 
 class MetricHead(nn.Module):
     prototypes: Tensor  # row 0 is no flame, row 1 is flame
 
-    def __init__(self) -> None:
+    def __init__(self, recipe: ThermalRecipe = THERMAL["default"]) -> None:
         super().__init__()
+        self.weights = {"centre": recipe.centre, "triplet": recipe.triplet, "cosine": recipe.cosine}
+        self.attentive = recipe.attentive
         self.register_buffer("prototypes", 0.3 * torch.randn(2, EMBEDDING))
         self.attend = nn.Sequential(
             nn.Linear(EMBEDDING, EMBEDDING), nn.ReLU(), nn.Linear(EMBEDDING, 3 * EMBEDDING)
@@ -28,7 +30,7 @@ class MetricHead(nn.Module):
         always average a half, so they can only move weight from one feature to another.
         """
         logits: Tensor = self.attend(embedding.detach()).unflatten(1, (3, EMBEDDING))
-        bounded = logits.tanh().transpose(0, 1)
+        bounded = logits.tanh().transpose(0, 1) * self.attentive
         return 0.5 + (bounded - bounded.mean(2, keepdim=True)) / 4
 
     def losses(self, embedding: Tensor, labels: Tensor) -> dict[str, Tensor]:
@@ -40,7 +42,7 @@ class MetricHead(nn.Module):
             "triplet": _violation(embedding, own, other, triplet).relu() / 2,
             "cosine": 2 - (cosine * alike).sum(1) / 2,
         }
-        return {name: WEIGHTS[name] * loss.mean() for name, loss in losses.items()}
+        return {name: self.weights[name] * loss.mean() for name, loss in losses.items()}
 
     @torch.no_grad()
     def prototype_gradient(self, embedding: Tensor, labels: Tensor) -> Tensor:
@@ -48,9 +50,11 @@ class MetricHead(nn.Module):
         centre, triplet, cosine = self.attention(embedding)
         own, other = self.prototypes[labels], self.prototypes[1 - labels]
         violated = _violation(embedding, own, other, triplet)[:, None] > 0
-        triplet = WEIGHTS["triplet"] * triplet * violated
-        direction = WEIGHTS["cosine"] * cosine * normalize(embedding) / 2
-        pull = (WEIGHTS["centre"] * centre + triplet) * (own - embedding) - _turn(direction, own)
+        triplet = self.weights["triplet"] * triplet * violated
+        direction = self.weights["cosine"] * cosine * normalize(embedding) / 2
+        pull = (self.weights["centre"] * centre + triplet) * (own - embedding) - _turn(
+            direction, own
+        )
         push = triplet * (embedding - other) + _turn(direction, other)
         total = torch.zeros_like(self.prototypes).index_add(0, labels, pull)
         return total.index_add(0, 1 - labels, push) / len(labels)

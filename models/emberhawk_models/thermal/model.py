@@ -17,8 +17,9 @@ def _conv(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
 class FlameFinder(nn.Module):
     """The part that flies."""
 
-    def __init__(self) -> None:
+    def __init__(self, local: bool = True) -> None:
         super().__init__()
+        self.local = local
         a, b, c, d = WIDTHS
         self.encoder = nn.ModuleList(
             [
@@ -37,12 +38,12 @@ class FlameFinder(nn.Module):
         Local feature extraction: the masked patch goes through the same encoder, and is added.
         """
         whole, mask = patches[:, :2], patches[:, 2:]
-        x, skips = torch.cat([whole, whole * mask]), []
+        x, skips = torch.cat([whole, whole * mask]) if self.local else whole, []
         for stage in self.encoder:
             x = stage(x)
             skips.append(x[: len(patches)])
-        overall, local = self.embed(x).mean((2, 3)).chunk(2)
-        return overall + local, skips[:-1]
+        embedding: Tensor = self.embed(x).mean((2, 3))
+        return torch.add(*embedding.chunk(2)) if self.local else embedding, skips[:-1]
 
     def forward(self, patches: Tensor) -> Tensor:
         """The probability of flame in each patch."""

@@ -1,5 +1,8 @@
 """The thermal classifier's training."""
 
+from pathlib import Path
+from typing import Any
+
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -9,24 +12,24 @@ from torch.nn.functional import cross_entropy, mse_loss
 from emberhawk.frames import Array
 from emberhawk_models.datasets.thermal import CLEAR, FLAME
 from emberhawk_models.fitting import fit
+from emberhawk_models.recipes import THERMAL, ThermalRecipe
 from emberhawk_models.run import Run
 from emberhawk_models.thermal.metric import MetricHead
 from emberhawk_models.thermal.model import Decoder, FlameFinder
 from emberhawk_models.thermal.samples import training_patches
-from emberhawk_models.weights import load_weights, save_weights
+from emberhawk_models.weights import load_weights
 
-PER_BATCH = {CLEAR: 96, FLAME: 32}
 RECONSTRUCTION_WEIGHT = 1.0
 
 
 class ThermalModel(nn.Module):
     """All that is trained. Only `finder` is exported to ONNX."""
 
-    def __init__(self) -> None:
+    def __init__(self, recipe: ThermalRecipe = THERMAL["default"]) -> None:
         super().__init__()
-        self.finder = FlameFinder()
+        self.finder = FlameFinder(recipe.local)
         self.decoder = Decoder()
-        self.metric = MetricHead()
+        self.metric = MetricHead(recipe)
 
     def losses(self, patches: Tensor, labels: Tensor) -> dict[str, Tensor]:
         embedding, skips = self.finder.encode(patches)
@@ -39,24 +42,28 @@ class ThermalModel(nn.Module):
         }
 
 
-def train_thermal(run: Run, steps: int) -> None:
-    run.begin(steps=steps)
-    torch.manual_seed(run.seed)
-    model = ThermalModel()
-    if run.init:
+def train_thermal(run: Run, recipe: ThermalRecipe) -> None:
+    run.begin(recipe)
+    model = ThermalModel(recipe)
+    if isinstance(run.init, Path):
         load_weights(model, run.init)
-    model.to(run.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    patches, labels = training_patches(run.data, run.seed)
-    pools = [(np.flatnonzero(labels == label), count) for label, count in PER_BATCH.items()]
+    fit_patches(run, recipe, model, *training_patches(run.data, run.seed))
+    run.keep(model)
+
+
+def fit_patches(run: Run, recipe: ThermalRecipe, model: Any, patches: Array, labels: Array) -> None:
+    """`model` is any module with the `losses` of a `ThermalModel`."""
+    model.to(run.device, memory_format=torch.channels_last)
+    counts = {CLEAR: recipe.clear, FLAME: recipe.flame}
+    pools = [(np.flatnonzero(labels == label), count) for label, count in counts.items()]
 
     def losses(_: float, rng: Generator) -> dict[str, Tensor]:
         chosen = np.concatenate([rng.choice(pool, count) for pool, count in pools])
         batch = torch.from_numpy(_turned(patches[chosen], rng))
         batch = batch.to(run.device, torch.float32, memory_format=torch.channels_last)
-        return model.losses(batch, torch.from_numpy(labels[chosen]).to(run.device, torch.long))
+        return dict(model.losses(batch, torch.from_numpy(labels[chosen]).to(run.device).long()))
 
-    fit(run, "thermal", model, losses, steps, lr=0.003)
-    save_weights(model, run.weights)
+    fit(run, "thermal", model, losses, recipe.phase)
 
 
 def _turned(patches: Array, rng: Generator) -> Array:

@@ -16,7 +16,7 @@ from running import emberhawk, messages
 
 @pytest.fixture(scope="module")
 def scans(data):
-    return evaluate_videos(data, "val", open_bundle())
+    return evaluate_videos(data, "val", open_bundle(), None)["clips"]
 
 
 def test_every_fire_clip_is_announced_and_mostly_flagged(scans):
@@ -62,7 +62,7 @@ def test_flame3_fires_come_with_their_peak_temperatures(data):
 
 
 def test_thermal_accuracy_on_val(data):
-    figures = evaluate_thermal(data, "val", open_bundle())
+    figures = evaluate_thermal(data, "val", open_bundle(), None)
     assert figures["firesentry"]["cell_f1"] >= 0.6
     assert figures["hit_uav"]["flagged"] <= 0.1
 

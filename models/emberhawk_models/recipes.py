@@ -1,0 +1,91 @@
+"""How each model is trained: our settings, and the papers' own. No PyTorch is needed here."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, TypeVar
+
+Scale = Literal["n", "s", "m"]
+Attention = Literal["plain", "eca", "sa", "rescbam"]
+Score = Literal["S1", "S2", "S3"]
+Preset = Literal["default", "paper"]
+Recipe = TypeVar("Recipe", "Phase", "DetectorRecipe", "GateRecipe", "ThermalRecipe")
+
+
+@dataclass(frozen=True)
+class Phase:
+    """The rate falls tenfold at each share in `decays`. With none, it warms up and cools down."""
+
+    steps: int
+    lr: float
+    optimiser: Literal["muon", "sgd", "adam"] = "muon"
+    decays: tuple[float, ...] | None = None
+    weight_decay: float = 0.05
+
+
+@dataclass(frozen=True)
+class DetectorRecipe:
+    scale: Scale = "n"
+    attention: Attention = "eca"
+    epochs: int = 60
+    hours: float | None = None
+    size: int = 320
+    batch: int = 24
+    optimiser: Literal["muon", "sgd"] = "muon"
+    lr: float = 0.003
+    last_lr: float = 0.00003
+    pasted: int = 1000
+
+
+@dataclass(frozen=True)
+class GateRecipe:
+    backbone: Phase = Phase(4500, 0.003)
+    memory: Phase = Phase(500, 0.0003)
+    policy: Phase = Phase(500, 0.001)
+    flights: int = 1200
+
+    def shortened(self, stream_steps: int | None, flights: int | None) -> "GateRecipe":
+        memory, policy = (adjusted(each, steps=stream_steps) for each in (self.memory, self.policy))
+        return adjusted(self, memory=memory, policy=policy, flights=flights)
+
+
+@dataclass(frozen=True)
+class ThermalRecipe:
+    """A batch is `clear` and `flame` patches. The last three weigh the metric losses."""
+
+    phase: Phase = Phase(3000, 0.003)
+    clear: int = 96
+    flame: int = 32
+    local: bool = True
+    attentive: bool = True
+    centre: float = 0.004
+    triplet: float = 0.04
+    cosine: float = 0.1
+
+    def shortened(self, steps: int | None) -> "ThermalRecipe":
+        return replace(self, phase=adjusted(self.phase, steps=steps))
+
+
+# The papers count epochs of FLAME and FLAME 2; these are as many steps. They name an optimiser
+# only for the detector.
+DETECTOR = {
+    "default": DetectorRecipe(),
+    "paper": DetectorRecipe("s", "eca", 100, None, 1024, 16, "sgd", 0.01, 0.0001, 0),
+}
+GATE = {
+    "default": GateRecipe(),
+    "paper": GateRecipe(
+        backbone=Phase(123_000, 0.01, "sgd", (0.5, 0.7, 0.9), 0),
+        memory=Phase(513, 1.45e-5, "adam", (), 0),
+        policy=Phase(513, 0.01, "sgd", (), 0),
+    ),
+}
+THERMAL = {
+    "default": ThermalRecipe(),
+    "paper": ThermalRecipe(
+        Phase(11_750, 0.01, "sgd", (0.5, 0.9), 0), 256, 256, centre=0.01, triplet=0.01, cosine=1e-4
+    ),
+}
+
+
+def adjusted(recipe: Recipe, **changes: Any) -> Recipe:
+    """With the changes that were given."""
+    return replace(recipe, **{key: value for key, value in changes.items() if value is not None})
