@@ -85,19 +85,49 @@ def test_a_clipped_fire_is_found_and_its_peak_is_a_lower_bound():
     assert not find(celsius())[0].peak_is_lower_bound
 
 
+def encoded(scene, encoding):
+    levels = cv2.normalize(scene, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)
+    if encoding in ("centikelvin", "raw"):
+        return counts(scene, 0.01)
+    return {"celsius": scene, "white-hot": levels, "inferno": palette_colours("inferno")[levels]}[
+        encoding
+    ]
+
+
+ENCODINGS = ["celsius", "centikelvin", "raw", "white-hot", "inferno"]
+
+
 @pytest.mark.parametrize("encoding", ["centikelvin", "raw"])
-@pytest.mark.parametrize("rows", [np.s_[-2:], np.s_[:2]])
-def test_telemetry_rows_and_a_dead_pixel_raise_nothing(rows, encoding):
-    pixels = counts(celsius([], size=(258, 320)), 0.01)
+@pytest.mark.parametrize(
+    ("size", "rows"), [((258, 320), np.s_[-2:]), ((258, 320), np.s_[:2]), ((63, 80), np.s_[-3:])]
+)
+def test_telemetry_rows_raise_nothing(size, rows, encoding):
+    pixels = counts(celsius([], size=size), 0.01)
     pixels[rows, ::3] = 58_744
-    pixels[100, 100] = 65_535
     assert find(pixels, encoding=encoding) == []
 
 
-def test_nan_pixels_and_a_hot_roof_raise_nothing():
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("reading", [40, 380])
+def test_a_dead_pixel_raises_nothing(encoding, reading):
     scene = celsius([])
-    scene[10:30, 10:30], scene[50, 50], scene[100:140, 100:180] = np.nan, np.inf, 65
+    scene[100, 100] = reading
+    assert find(encoded(scene, encoding), encoding=encoding) == []
+
+
+@pytest.mark.parametrize("gap", [np.nan, np.inf, -9999, 3.4e38])
+def test_pixels_without_a_reading_raise_nothing(gap):
+    scene = celsius([])
+    scene[10:30, 10:30] = scene[50, 50] = gap
     assert find(scene) == []
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("roof", [np.s_[100:140, 100:180], np.s_[50:62, 200:216]])
+def test_a_roof_at_65_is_no_fire(encoding, roof):
+    scene = celsius([])
+    scene[roof] += 47
+    assert find(encoded(scene, encoding), encoding=encoding) == []
 
 
 @pytest.mark.parametrize("size", [(120, 160), (512, 640), (1024, 1280)])

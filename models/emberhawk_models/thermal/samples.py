@@ -13,6 +13,7 @@ from emberhawk.perception.patches import HeatMap
 from emberhawk_models.datasets import thermal
 from emberhawk_models.datasets.pairs import pairs
 from emberhawk_models.datasets.thermal import CLEAR, FLAME, UNKNOWN, LabelledHeat
+from emberhawk_models.thermal.synthetic import ignited, roofed
 
 # Each source, and how many varied copies are made of each of its frames.
 SOURCES = (
@@ -21,7 +22,7 @@ SOURCES = (
     (thermal.hit_uav, 12),
     (thermal.flame3, 25),
 )
-IGNITED_COPIES = 6
+IGNITED_COPIES, ROOFED_COPIES = 6, 4
 MOST_PAIRS = 600  # of each class: FLAME 2 has 53,451, at 30 a second
 PAIR_COPIES, MOST_PAIR_COPIES = 25, 3600  # of each, and in all
 PER_CLASS = 24  # from one frame
@@ -39,7 +40,8 @@ def training_patches(data: Path, seed: int) -> tuple[Array, Array]:
     rng = np.random.default_rng(seed)
     frames = [frame for read, copies in SOURCES for frame in [*read(data, "train")] * copies]
     calm = list(thermal.hit_uav(data, "train"))
-    frames += [_ignite(frame, rng) for frame in calm * IGNITED_COPIES]
+    frames += [ignited(frame, rng) for frame in calm * IGNITED_COPIES]
+    frames += [roofed(frame, rng) for frame in calm * ROOFED_COPIES]
     frames += _paired_frames(data)
     kept = []
     for frame in track(frames, "patches"):
@@ -57,23 +59,6 @@ def training_patches(data: Path, seed: int) -> tuple[Array, Array]:
 def _paired_frames(data: Path) -> list[LabelledHeat]:
     frames = [pair.labelled() for pair in pairs(data, "train", MOST_PAIRS)]
     return frames * min(PAIR_COPIES, MOST_PAIR_COPIES // max(len(frames), 1))
-
-
-def _ignite(frame: LabelledHeat, rng: Generator) -> LabelledHeat:
-    """A fire-free aerial frame as raw counts, with compact fires far hotter than anything in it."""
-    shape = frame.labels.shape
-    fire = np.zeros(shape, np.float32)
-    for centre in rng.uniform(0, shape[::-1], (rng.integers(2, 9), 2)):
-        radius, strength = np.exp(rng.uniform(0.3, 3)), rng.uniform(0.6, 1)
-        for offset in rng.normal(0, radius / 2, (rng.integers(1, 6), 2)):
-            axes = (radius * rng.uniform(0.5, 1, 2)).astype(int).tolist()
-            at = (centre + offset).astype(int).tolist()
-            cv2.ellipse(fire, at, axes, rng.uniform(0, 180), 0, 360, strength, cv2.FILLED)
-    glow = cv2.GaussianBlur(fire, (0, 0), rng.uniform(0.4, 3.5))
-    glow = glow / glow.max().clip(1e-6)
-    labels = np.select([glow > 0.35, glow < 0.01], [FLAME, CLEAR], UNKNOWN).astype(np.uint8)
-    counts = frame.heat.values + glow * 255 * float(np.exp(rng.uniform(1, 3.5)))
-    return LabelledHeat(Heat(counts, "count"), labels)
 
 
 def _vary(frame: LabelledHeat, rng: Generator) -> LabelledHeat:
