@@ -178,7 +178,7 @@ def main():
             for name, (value, limit) in (phase(Path(folder), amount) if amount else {}).items():
                 missed |= value > limit
                 print(f"{name}: {value:.3g} (at most {limit})", flush=True)
-    sys.exit(missed)
+    sys.exit(int(missed))
 
 
 if __name__ == "__main__":

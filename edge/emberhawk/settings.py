@@ -23,6 +23,7 @@ from pydantic import (
 
 MAX_FILE_BYTES = 1 << 20
 KELVIN_PER_COUNT = {"centikelvin": 0.01, "decikelvin": 0.1}
+ZEROMQ_NETWORK = re.compile(r"tcp://([^;\s]+):([0-9]{1,5})")
 MAVLINK_NETWORK = re.compile(
     r"(udpin|udpout|udp|tcpin|tcp):((?:[\w-]{1,63}\.){0,8}[\w-]{1,63}):(\d{1,5})", re.ASCII
 )
@@ -51,6 +52,12 @@ def source_kind(source: str) -> SourceKind:
 def is_mavlink_endpoint(endpoint: str) -> bool:
     network = MAVLINK_NETWORK.fullmatch(endpoint)
     return 0 < int(network[3]) < 65536 if network else bool(MAVLINK_SERIAL.fullmatch(endpoint))
+
+
+def is_zeromq_endpoint(endpoint: str) -> bool:
+    """ZeroMQ itself takes a mistyped port, such as 555555 or 555S, for another one."""
+    network = ZEROMQ_NETWORK.fullmatch(endpoint)
+    return 0 < int(network[2]) < 65536 if network else bool(re.fullmatch(r"ipc://.+", endpoint))
 
 
 def _beside_file(path: str, info: ValidationInfo) -> str:
@@ -214,12 +221,10 @@ class ZmqSettings(Section):
     def _private(self) -> "ZmqSettings":
         if bool(self.secret_key_file) != bool(self.allowed_clients):
             raise ValueError("CURVE needs both secret_key_file and allowed_clients")
-        if re.fullmatch(r"ipc://.+", self.bind):
-            return self
-        match = re.fullmatch(r"tcp://([^;\s]+):(\d{1,5})", self.bind)
-        if not match or not 0 < int(match[2]) < 65536:
+        if not is_zeromq_endpoint(self.bind):
             raise ValueError("bind must look like tcp://127.0.0.1:5555 or ipc:///run/emberhawk")
-        if not (self.secret_key_file or self.insecure or _is_loopback(match[1])):
+        network = ZEROMQ_NETWORK.fullmatch(self.bind)
+        if network and not (self.secret_key_file or self.insecure or _is_loopback(network[1])):
             raise ValueError(
                 f"bind = {self.bind} lets anyone on the network read the alerts; "
                 "use 127.0.0.1, set secret_key_file and allowed_clients, or set insecure = true"

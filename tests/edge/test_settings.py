@@ -5,6 +5,7 @@ import pytest
 
 from emberhawk import Settings, SettingsError, load_settings
 from emberhawk.capture.openers import public_name
+from emberhawk.settings import is_zeromq_endpoint
 
 EXAMPLE = """\
 vehicle = "épervier-1"
@@ -129,3 +130,8 @@ def test_a_mistyped_url_is_refused_without_its_password(start):
 
 def test_keys_outside_any_section_can_be_overridden():
     assert load_settings(profile="mopup", vehicle=None).profile == "mopup"
+
+
+@pytest.mark.parametrize("endpoint", ["tcp://hawk:555555", "tcp://hawk:555S", "tcp://hawk", "hawk"])
+def test_a_mistyped_zeromq_endpoint_is_not_one(endpoint):
+    assert not is_zeromq_endpoint(endpoint) and is_zeromq_endpoint("tcp://hawk:5555")

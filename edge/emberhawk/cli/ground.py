@@ -11,7 +11,7 @@ import typer
 from emberhawk.cli.options import Key, ServerKeys, SigningKey
 from emberhawk.cli.shell import say
 from emberhawk.errors import InputError
-from emberhawk.settings import is_mavlink_endpoint
+from emberhawk.settings import is_mavlink_endpoint, is_zeromq_endpoint
 
 LOOPBACK, PORT, FOLDER = "127.0.0.1", 8080, Path("~/emberhawk-ground")
 
@@ -87,16 +87,8 @@ def _is_endpoint(source: str) -> bool:
     """By its form alone, any absolute path could be a serial port."""
     if source.startswith("/"):
         return source.startswith("/dev/") and not (Path(source).is_dir() or Path(source).is_file())
-    if _is_zeromq(source) or is_mavlink_endpoint(source):
+    if is_zeromq_endpoint(source) or is_mavlink_endpoint(source):
         return True
     if re.search(r"^(tcp|udp)\w*:|:\d+$", source) and not Path(source).exists():
         raise InputError(f"{source}: expected an endpoint like tcp://HOST:5555 or udpin:HOST:PORT")
     return False
-
-
-def _is_zeromq(source: str) -> bool:
-    """ZeroMQ takes a mistyped port, such as 555555 or 555S, for another one."""
-    if not source.startswith("tcp://"):
-        return "://" in source
-    port = re.search(r":([0-9]{1,5})$", source)
-    return port is not None and 0 < int(port[1]) < 2**16

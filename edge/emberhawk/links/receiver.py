@@ -15,7 +15,7 @@ from emberhawk.links.codec import read_signing_key
 from emberhawk.links.curve import key_pair, public_key
 from emberhawk.links.radio import Radio
 from emberhawk.messages import Problem
-from emberhawk.settings import is_mavlink_endpoint
+from emberhawk.settings import is_mavlink_endpoint, is_zeromq_endpoint
 
 SILENT_AFTER_S, RADIO_SILENT_AFTER_S = 5.0, 15.0
 MAX_BATCH = 500  # from one endpoint, so that none can starve another
@@ -80,6 +80,9 @@ class Receiver:
         return [Heard(self._endpoints[socket], *parts[1:3]) for parts in waiting if len(parts) > 1]
 
     def _subscribe(self, endpoint: str, secret: Path | None, server: Path | None) -> None:
+        mistyped = InputError(f"{endpoint}: expected an endpoint like tcp://HOST:5555")
+        if not is_zeromq_endpoint(endpoint):
+            raise mistyped
         socket = self._context.socket(zmq.SUB)
         self._endpoints[socket] = endpoint
         if secret and server:
@@ -93,7 +96,7 @@ class Receiver:
         try:
             socket.connect(endpoint)
         except zmq.ZMQError:
-            raise InputError(f"{endpoint}: expected an endpoint like tcp://HOST:5555") from None
+            raise mistyped from None
         self._poller.register(socket, zmq.POLLIN)
 
 

@@ -48,9 +48,10 @@ export function filtered() {
     +byId("age").value,
   ];
   const search = byId("search").value.trim().toLowerCase();
+  const wanted = /^(?:fire|smoke|hotspot)?\s*(\d+)$/.exec(search)?.[1];
   const matches = (place) =>
-    /^\d+$/.test(search)
-      ? place.members.some(([, , number]) => number === +search)
+    wanted
+      ? place.members.some(([, , number]) => number === +wanted)
       : `${place.reporters} ${place.mark?.note ?? ""}`.toLowerCase().includes(search);
   const shown = [...state.places.values()]
     .filter(
