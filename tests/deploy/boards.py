@@ -24,9 +24,11 @@ RIG = DEPLOY / "rigs/csi-lepton.toml"
 MODULE = "lib/python3.10/site-packages/module.py"
 AARCH64_ELF = b"\x7fELF".ljust(18, b"\0") + b"\xb7\x00"
 
+PATH = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"  # with the venv's uv
+
 
 def needs(*programs):
-    missing = [program for program in programs if not shutil.which(program)]
+    missing = [program for program in programs if not shutil.which(program, path=PATH)]
     return pytest.mark.skipif(bool(missing), reason=f"needs {' and '.join(missing)}")
 
 

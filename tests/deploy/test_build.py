@@ -11,7 +11,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from boards import CHECKOUT, DEPLOY, Release, needs, write
+from boards import CHECKOUT, DEPLOY, PATH, Release, needs, write
 
 pytestmark = needs("uv")
 
@@ -57,7 +57,7 @@ def build(checkout):
         "UV_OFFLINE": "1",
         "UV_FIND_LINKS": str(checkout.parent),
         "UV_CACHE_DIR": str(checkout.parent / "cache"),
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "PATH": PATH,
     }
     command = [sys.executable, "deploy/build.py", "jetpack6"]
     return subprocess.run(

@@ -57,6 +57,7 @@ def surveyed_look(row, settings):
     lens._calibration = Calibration(
         np.array([[row["fx"] / size[0], 0, 0.5], [0, row["fy"] / size[1], 0.5], [0, 0, 1]]),
         np.zeros(5),
+        size[0] / size[1],
     )
     here = Location(row["lat"], row["lon"], 0, row["alt_m"])
     camera = Turning(rotation(row["yaw_deg"], row["pitch_deg"], row["roll_deg"]))

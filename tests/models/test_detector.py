@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from PIL import Image, UnidentifiedImageError
 from ultralytics import YOLO
 from ultralytics.nn.tasks import DetectionModel
 
@@ -115,3 +116,9 @@ def test_our_boxes_are_ultralytics_boxes_on_wide_tall_and_tiny_pictures(ultralyt
     assert len(ours) >= 2
     assert ours[:, :4] == pytest.approx(theirs[:, :4], abs=0.05)
     assert ours[:, 4:] == pytest.approx(theirs[:, 4:], abs=2e-4)
+
+
+def test_pillow_still_refuses_a_bad_picture_in_its_own_words(tmp_path):
+    (tmp_path / "bad.jpg").write_text("no picture")
+    with pytest.raises(UnidentifiedImageError):
+        Image.open(tmp_path / "bad.jpg")
