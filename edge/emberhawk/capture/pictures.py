@@ -43,7 +43,8 @@ def read_picture(path: Path) -> Array:
     with path.open("rb") as file:
         header = _read_header(file, path)
     try:
-        if header and (header.format, header.mode) == ("TIFF", "RGBA"):  # OpenCV would darken it
+        # OpenCV darkens a TIFF with alpha, and its older builds do not turn a WebP.
+        if header and (header.format == "WEBP" or (header.format, header.mode) == ("TIFF", "RGBA")):
             with Image.open(path) as picture:
                 return np.array(ImageOps.exif_transpose(picture))[..., 2::-1].copy()
         pixels = cv2.imdecode(
