@@ -7,7 +7,8 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import chain, zip_longest
 from pathlib import Path
 from statistics import fmean, median
 from tempfile import TemporaryDirectory
@@ -113,14 +114,21 @@ def longer_video(video: Video, folder: Path) -> str:
     )
 
 
-def survey_s(embers: int) -> float:
-    """Mop-up eastwards over rows of four embers, each 12 m from the next, with a perfect model."""
+def more_fires() -> str:
+    """Ten short surveys take turns with a long one, so that a change of load meets both alike."""
+    short = chain.from_iterable(survey(200) for _ in range(10))
+    few, many = np.sum(list(zip_longest(short, survey(2000), fillvalue=0)), axis=0)
+    return f"From 200 fires to 2,000: {10 * many / few:.1f} times the time"
+
+
+def survey(embers: int) -> Iterator[float]:
+    """The seconds of each look: mop-up over rows of four embers 12 m apart, by a perfect model."""
     settings = load_settings(profile="mopup", thermal={"hfov_deg": 50})
     rng, seen = np.random.default_rng(0), list[Sighting]()
     spots = np.array([(12 * (n // 4) + 60, 12 * (n % 4) - 18) for n in range(embers)], float)
     spots += rng.uniform(-3, 3, spots.shape)
     pipeline = Pipeline(settings, Models("script", {"thermal": lambda _: seen}), Stamper("bench"))
-    poses, spent = pipeline.locator.poses, 0.0
+    poses = pipeline.locator.poses
     for index in range((3 * embers + 120) // 2):
         t, east = index / 5, 2.0 * index
         seen[:] = _in_view(spots - [east, 0])
@@ -128,9 +136,8 @@ def survey_s(embers: int) -> float:
         poses.attitudes.add(t, np.eye(3))
         start = time.process_time()
         pipeline.look(Frame("thermal", index, t, np.zeros((256, 320), np.uint8)))
-        spent += time.process_time() - start
+        yield time.process_time() - start
     assert pipeline.registry.count == embers, f"{pipeline.registry.count} fires of {embers}"
-    return spent
 
 
 def _in_view(spots: Array) -> list[Sighting]:
@@ -152,7 +159,7 @@ def main() -> None:
         starts = [first_status_s(videos[0], thermal, folder) for _ in range(5)]
         print(f"To the first status: median {median(starts):.2f} s, longest {max(starts):.2f} s")
         print(longer_video(videos[-1], folder))
-    print(f"From 200 fires to 2,000: {survey_s(2000) / survey_s(200):.1f} times the time")
+    print(more_fires())
 
 
 if __name__ == "__main__":

@@ -27,17 +27,17 @@ def decode_heat(pixels: Array, settings: ThermalSettings) -> Heat:
     if encoding in get_args(Palette):
         if pixels.ndim == 2:
             raise InputError(f"it is grey, but encoding {encoding} is false colour")
-        return Heat(_repair(palette_levels(to_bgr(pixels), encoding).astype(np.float32)), "level")
+        return Heat(_repair(palette_levels(to_bgr(pixels), encoding)), "level")
     grey = _grey(pixels, encoding)
     if encoding in ("white-hot", "black-hot"):
         sign = 1 if encoding == "white-hot" else -1
         if grey.dtype != np.uint8:
             return Heat(_repair(sign * grey.astype(np.float32)), "count")
-        return Heat(_repair((grey if sign > 0 else ~grey).astype(np.float32)), "level")
+        return Heat(_repair(grey if sign > 0 else ~grey), "level")
     _check_depth(grey, encoding)
     if encoding == "celsius" and not (gaps := np.abs(grey) >= NO_DATA).all():
         grey = np.where(gaps, np.nan, grey)
-    values = _repair(grey.astype(np.float32))
+    values = _repair(grey)
     if scale := settings.kelvin_scale:
         values = values * scale - ZERO_CELSIUS
     elif encoding == "raw":
@@ -77,8 +77,9 @@ def _grey(pixels: Array, encoding: str) -> Array:
     return pixels[..., 1]
 
 
-def _repair(values: Array) -> Array:
-    """Paint over what the scene did not cause: NaNs, telemetry rows and lone dead pixels."""
+def _repair(grey: Array) -> Array:
+    """As floats, less what the scene did not cause: NaNs, telemetry rows and lone dead pixels."""
+    values = grey.astype(np.uint8 if grey.dtype == np.uint8 else np.float32, "C")  # bytes are quick
     if not (valid := np.isfinite(values)).all():
         if not valid.any():
             raise InputError("no pixel holds a number")
@@ -86,9 +87,17 @@ def _repair(values: Array) -> Array:
     if count := TELEMETRY_ROWS.get((len(values), values.shape[1])):
         # They may be at either end: they are at the one that least resembles its next row.
         ends = (values, values[::-1])
-        rows = max(ends, key=lambda rows: float(np.abs(rows[:count] - rows[count]).mean()))
+        rows = max(ends, key=lambda rows: np.abs(rows[:count] - rows[count].astype(float)).mean())
         rows[:count] = rows[count]
-    around, ground = cv2.dilate(values, NEIGHBOURS), cv2.medianBlur(values, 5)
-    dead = (values > around) & (around - ground < DEAD_PIXEL_SHARE * (values - ground))
-    values[dead] = np.maximum(around[dead], ground[dead])
-    return values
+    _paint_dead_pixels(values)
+    return values.astype(np.float32, copy=False)
+
+
+def _paint_dead_pixels(values: Array) -> None:
+    neighbours, medians = cv2.dilate(values, NEIGHBOURS), cv2.medianBlur(values, 5)
+    peaks = np.flatnonzero(values > neighbours)
+    peak, around, ground = (
+        each.take(peaks).astype(float) for each in (values, neighbours, medians)
+    )
+    dead = around - ground < DEAD_PIXEL_SHARE * (peak - ground)
+    values.put(peaks[dead], np.maximum(around, ground)[dead])

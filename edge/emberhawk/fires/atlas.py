@@ -1,5 +1,6 @@
 """An incident's fires by number, and by place."""
 
+import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -42,7 +43,9 @@ class Atlas(dict[int, FireRecord]):
     def nearby(self, lat: float, lon: float, within_m: float) -> list[tuple[FireRecord, Estimate]]:
         """The placed fires whose own circles come within the distance, nearest first."""
         reach = within_m + self._rows[:, 2]
-        band = np.flatnonzero(np.abs(self._rows[:, 0] - lat) * LEAST_METRES_PER_DEGREE <= reach)
+        north, east = np.abs(self._rows[:, 0] - lat), np.abs(self._rows[:, 1] - lon)
+        east = np.minimum(east, 360 - east) * math.cos(math.radians(min(abs(lat) + 1, 90)))
+        band = np.flatnonzero(np.maximum(north, east) * LEAST_METRES_PER_DEGREE <= reach)
         distances = np.hypot(*offset(lat, lon, self._rows[band, :2]).T)
         order = np.argsort(distances, kind="stable")
         near = (self[n] for n in band[order][(distances <= reach[band])[order]].tolist())

@@ -7,7 +7,7 @@ import numpy as np
 
 from emberhawk.frames import Array
 from emberhawk.messages import Sighting
-from emberhawk.perception.tensors import letterbox, to_tensor
+from emberhawk.perception.tensors import letterbox
 from emberhawk.runtime.backend import Backend
 from emberhawk.runtime.bundle import Bundle
 
@@ -31,14 +31,15 @@ class Detector:
         self.spec = bundle.manifest.detector
         self._network = backend.load(bundle, self.spec.graph, self.spec.weights)
         self._min_score = self.spec.min_score if min_score is None else min_score
+        self._tensor = np.empty((1, 3, self.spec.height, self.spec.width), np.float32)
 
     def __call__(self, bgr: Array) -> list[Sighting]:
         fitted = self.fit(bgr)
         return self.read(self.infer(fitted), fitted)
 
     def fit(self, bgr: Array) -> Fitted:
-        picture, scale, offset = letterbox(bgr, self.spec.height, self.spec.width)
-        return Fitted(to_tensor(picture)[None], scale, offset, bgr.shape[1::-1])
+        """The next call overwrites the tensor."""
+        return Fitted(self._tensor, *letterbox(bgr, self._tensor[0]), bgr.shape[1::-1])
 
     def infer(self, fitted: Fitted) -> Array:
         raw: Array = self._network({"image": fitted.tensor})["boxes"][0]

@@ -5,12 +5,15 @@ import numpy as np
 
 from emberhawk.frames import Array
 
-LETTERBOX_GREY = (114, 114, 114)
+LETTERBOX_GREY = 114 / 255
 
 
-def to_tensor(bgr: Array) -> Array:
+def to_tensor(bgr: Array, planes: Array | None = None) -> Array:
     """8-bit BGR, height by width, to float RGB planes from 0 to 1."""
-    return np.multiply(cv2.split(bgr)[::-1], 1 / 255, dtype=np.float32)
+    planes = np.empty((3, *bgr.shape[:2]), np.float32) if planes is None else planes
+    for colour, plane in zip(cv2.split(bgr)[::-1], planes, strict=True):
+        cv2.addWeighted(colour, 1 / 255, colour, 0, 0, plane, cv2.CV_32F)  # converts in one pass
+    return planes
 
 
 def squash(bgr: Array, size: int) -> Array:
@@ -26,13 +29,14 @@ def fuse_clip(first: Array, last: Array, size: int, last_weight: float) -> Array
     return cv2.addWeighted(squash(first, size), 1 - last_weight, squash(last, size), last_weight, 0)
 
 
-def letterbox(bgr: Array, height: int, width: int) -> tuple[Array, Array, Array]:
-    """Fit and centre a frame. Also gives the (x, y) scale and offset that were applied."""
-    rows, columns = bgr.shape[:2]
+def letterbox(bgr: Array, planes: Array) -> tuple[Array, Array]:
+    """Fit and centre a frame in RGB planes. Gives the (x, y) scale and offset that were applied."""
+    (rows, columns), (height, width) = bgr.shape[:2], planes.shape[1:]
     scale = min(width / columns, height / rows)
     across, down = max(round(columns * scale), 1), max(round(rows * scale), 1)
     left, top = (width - across) // 2, (height - down) // 2
+    planes[:, :top] = planes[:, top + down :] = LETTERBOX_GREY
+    planes[..., :left] = planes[..., left + across :] = LETTERBOX_GREY
     resized = cv2.resize(bgr, (across, down), interpolation=cv2.INTER_LINEAR)
-    borders = top, height - down - top, left, width - across - left
-    padded = cv2.copyMakeBorder(resized, *borders, cv2.BORDER_CONSTANT, value=LETTERBOX_GREY)
-    return padded, np.array([across / columns, down / rows]), np.array([left, top])
+    to_tensor(resized, planes[:, top : top + down, left : left + across])
+    return np.array([across / columns, down / rows]), np.array([left, top])
