@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Camera = Literal["rgb", "thermal"]
 CAMERAS: tuple[Camera, ...] = ("rgb", "thermal")
+MAX_SIDE = 16_384
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,8 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from emberhawk.errors import InputError
-from emberhawk.frames import Array
+from emberhawk.frames import MAX_SIDE, Array
 
-MAX_SIDE = 16_384
 MAX_PIXELS = 128_000_000
 MAX_FILE_BYTES = 1 << 30
 SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}

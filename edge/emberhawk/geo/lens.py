@@ -8,12 +8,11 @@ import cv2
 import numpy as np
 
 from emberhawk.errors import InputError
-from emberhawk.frames import Array
+from emberhawk.frames import MAX_SIDE, Array
 from emberhawk.settings import CameraSettings
 
 UNKNOWN_HFOVS_DEG = (100.0, 25.0)  # the range of common drone cameras
 MAX_FILE_BYTES = 16 << 20
-MAX_SIDE = 16_384
 ASPECT_TOLERANCE = 0.06  # leaves room for telemetry rows
 
 

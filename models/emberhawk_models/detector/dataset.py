@@ -7,6 +7,7 @@ import cv2
 
 from emberhawk.errors import InputError
 from emberhawk_models.datasets.composites import composites
+from emberhawk_models.datasets.labels import label_text
 from emberhawk_models.datasets.stills import Still, boxed, unboxed, video_frames
 from emberhawk_models.detector.model import LABELS
 
@@ -36,8 +37,4 @@ def _write(folder: Path, split: str, stills: list[Still]) -> None:
     labels.mkdir(parents=True, exist_ok=True)
     for still in stills:
         cv2.imencode(".jpg", still.pixels)[1].tofile(images / f"{still.name}.jpg")
-        rows = (
-            f"{kind:.0f} {(x1 + x2) / 2:.5f} {(y1 + y2) / 2:.5f} {x2 - x1:.5f} {y2 - y1:.5f}\n"
-            for kind, x1, y1, x2, y2 in still.boxes
-        )
-        (labels / f"{still.name}.txt").write_text("".join(rows))
+        (labels / f"{still.name}.txt").write_text(label_text(still.boxes))
