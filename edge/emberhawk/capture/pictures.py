@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
@@ -91,9 +92,12 @@ def list_pictures(folder: Path) -> list[Path]:
         paths = [p for p in folder.iterdir() if p.suffix.lower() in SUFFIXES and p.is_file()]
     except OSError as error:
         raise InputError(f"{folder}: {error.strerror}") from None
-    return sorted((p for p in paths if not p.name.startswith(".")), key=_counting_order)
+    return in_counting_order(p for p in paths if not p.name.startswith("."))
 
 
-def _counting_order(path: Path) -> tuple[list[int | str], str]:
-    parts = re.split(r"(\d+)", path.stem.casefold())
-    return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], path.name
+def in_counting_order(paths: Iterable[Path]) -> list[Path]:
+    def place(path: Path) -> tuple[list[int | str], Path]:
+        parts = re.split(r"(\d+)", str(path.parent / path.stem).casefold())
+        return [int(part) if odd % 2 else part for odd, part in enumerate(parts)], path
+
+    return sorted(paths, key=place)

@@ -2,8 +2,9 @@
 
 from pathlib import Path
 
+from emberhawk.capture.pictures import in_counting_order
 from emberhawk.errors import InputError
-from emberhawk_models.datasets.importing.items import BOXES, Item, folders_named, in_counting_order
+from emberhawk_models.datasets.importing.items import BOXES, Item, folders_named
 from emberhawk_models.datasets.labels import Classes, LabelFinder, read_labels
 from emberhawk_models.datasets.splits import SPLITS, split_named
 from emberhawk_models.datasets.stills import FIRE, SMOKE, pictures_in

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -31,10 +31,6 @@ class Item:
 def plain(name: str) -> str:
     """So that No_Fire, No Fire and nofire are one name."""
     return re.sub(r"[\W_]", "", name.casefold())
-
-
-def in_counting_order(paths: Iterable[Path]) -> list[Path]:
-    return sorted(paths, key=lambda p: (re.sub(r"\d+", lambda n: n[0].zfill(20), str(p)), p))
 
 
 def folders_under(root: Path) -> Iterator[Path]:

@@ -4,13 +4,13 @@ import os
 import re
 from pathlib import Path
 
+from emberhawk.capture.pictures import in_counting_order
 from emberhawk.errors import InputError
 from emberhawk_models.datasets.importing.classes import ClassNames
 from emberhawk_models.datasets.importing.items import (
     VIDEO,
     Item,
     folders_under,
-    in_counting_order,
     plain,
 )
 from emberhawk_models.datasets.splits import split_named
