@@ -7,13 +7,14 @@ import numpy as np
 
 from emberhawk.frames import Array
 from emberhawk.messages import Sighting
-from emberhawk.perception.tensors import letterbox
+from emberhawk.perception.tensors import Pair, letterbox
 from emberhawk.runtime.backend import Backend
 from emberhawk.runtime.bundle import Bundle
 
 MAX_BOXES = 300
 CLASS_SHIFT = 1e5  # pixels: boxes of two classes then never overlap
-TO_CORNERS = np.array([[1, 0, 1, 0], [0, 1, 0, 1], [-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]])
+
+Rect = tuple[float, float, float, float]  # left, top, width and height
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,19 @@ class Fitted:
     """A frame as the network takes it, and the way back to the frame's pixels, as (x, y)."""
 
     tensor: Array
-    scale: Array
-    offset: Array
+    scale: Pair
+    offset: Pair
     size: tuple[int, ...]
+
+    def in_frame(self, box: list[float]) -> list[float]:
+        """From centre and size in the tensor, to corners in the frame."""
+        return [
+            round(
+                min(max((box[i] + side * box[i + 2] - self.offset[i]) / self.scale[i], 0), end), 2
+            )
+            for side in (-0.5, 0.5)
+            for i, end in enumerate(self.size)
+        ]
 
 
 class Detector:
@@ -46,23 +57,21 @@ class Detector:
         return raw
 
     def read(self, raw: Array, fitted: Fitted) -> list[Sighting]:
-        rows = raw.T[raw[4:].max(0) > self._min_score]
-        if not len(rows):
-            return []
-        scores, kinds = rows[:, 4:].max(1), rows[:, 4:].argmax(1)
-        boxes = rows[:, :4] @ TO_CORNERS
-        kept = suppress(boxes, scores, kinds, self.spec.overlap)
-        corners = (boxes[kept].reshape(-1, 2, 2) - fitted.offset) / fitted.scale
-        inside = corners.clip(0, fitted.size).reshape(-1, 4).round(2).tolist()
+        """Few boxes pass the least score, and for so few, lists are faster than arrays."""
+        rows = raw.T[raw[4:].max(0) > self._min_score].tolist()
+        scores = [max(row[4:]) for row in rows]
+        kinds = [row.index(score, 4) - 4 for row, score in zip(rows, scores, strict=True)]
+        boxes = [(x - width / 2, y - height / 2, width, height) for x, y, width, height, *_ in rows]
         return [
-            Sighting(label=self.spec.labels[kinds[i]], score=round(float(scores[i]), 4), box=box)
-            for i, box in zip(kept, inside, strict=True)
-            if box[2] > box[0] and box[3] > box[1]  # not wholly in the padding
+            Sighting(label=self.spec.labels[kinds[i]], score=round(scores[i], 4), box=box)
+            for i in suppress(boxes, scores, kinds, self.spec.overlap)
+            if (box := fitted.in_frame(rows[i]))[2] > box[0] and box[3] > box[1]  # not in padding
         ]
 
 
-def suppress(boxes: Array, scores: Array, kinds: Array, overlap: float) -> list[int]:
+def suppress(boxes: list[Rect], scores: list[float], kinds: list[int], overlap: float) -> list[int]:
     """Non-maximum suppression within each class. Gives the indices to keep, best first."""
-    apart = np.hstack([boxes[:, :2] + CLASS_SHIFT * kinds[:, None], boxes[:, 2:] - boxes[:, :2]])
-    kept = cv2.dnn.NMSBoxes(apart.tolist(), scores.tolist(), 0, overlap)
-    return [int(index) for index in kept[:MAX_BOXES]]
+    if len(boxes) < 2:
+        return list(range(len(boxes)))
+    apart = [(x + CLASS_SHIFT * kind, *rest) for (x, *rest), kind in zip(boxes, kinds, strict=True)]
+    return [int(index) for index in cv2.dnn.NMSBoxes(apart, scores, 0, overlap)[:MAX_BOXES]]

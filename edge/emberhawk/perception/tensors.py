@@ -7,6 +7,8 @@ from emberhawk.frames import Array
 
 LETTERBOX_GREY = 114 / 255
 
+Pair = tuple[float, float]
+
 
 def to_tensor(bgr: Array, planes: Array | None = None) -> Array:
     """8-bit BGR, height by width, to float RGB planes from 0 to 1."""
@@ -29,7 +31,7 @@ def fuse_clip(first: Array, last: Array, size: int, last_weight: float) -> Array
     return cv2.addWeighted(squash(first, size), 1 - last_weight, squash(last, size), last_weight, 0)
 
 
-def letterbox(bgr: Array, planes: Array) -> tuple[Array, Array]:
+def letterbox(bgr: Array, planes: Array) -> tuple[Pair, Pair]:
     """Fit and centre a frame in RGB planes. Gives the (x, y) scale and offset that were applied."""
     (rows, columns), (height, width) = bgr.shape[:2], planes.shape[1:]
     scale = min(width / columns, height / rows)
@@ -39,4 +41,4 @@ def letterbox(bgr: Array, planes: Array) -> tuple[Array, Array]:
     planes[..., :left] = planes[..., left + across :] = LETTERBOX_GREY
     resized = cv2.resize(bgr, (across, down), interpolation=cv2.INTER_LINEAR)
     to_tensor(resized, planes[:, top : top + down, left : left + across])
-    return np.array([across / columns, down / rows]), np.array([left, top])
+    return (across / columns, down / rows), (left, top)

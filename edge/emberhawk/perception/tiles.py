@@ -23,9 +23,9 @@ class Tiled:
 
     def __call__(self, bgr: Array) -> list[Sighting]:
         found = [*self.detector(bgr), *self._in_tiles(bgr)]
-        boxes = np.reshape([each.box for each in found], (-1, 4))
-        spec, scores = self.detector.spec, np.array([each.score for each in found])
-        kinds = np.array([spec.labels.index(each.label) for each in found])
+        boxes = [(x1, y1, x2 - x1, y2 - y1) for x1, y1, x2, y2 in (each.box for each in found)]
+        spec, scores = self.detector.spec, [each.score for each in found]
+        kinds = [spec.labels.index(each.label) for each in found]
         return [found[i] for i in suppress(boxes, scores, kinds, spec.overlap)]
 
     def _in_tiles(self, bgr: Array) -> Iterator[Sighting]:
