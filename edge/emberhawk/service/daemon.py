@@ -26,7 +26,7 @@ from emberhawk.settings import Settings
 from emberhawk.waiting import Flag
 
 STATUS_EVERY_S = 1.0
-FIRST_STATUS_S = 0.5  # time for the cameras' first frames
+FIRST_STATUS_S = 0.5  # the longest that it waits for the cameras' first frames
 IDLE_S = 0.1
 DRAIN_S = 8.0
 JOIN_S = 1.0
@@ -92,14 +92,17 @@ class Service:
 
     def _loop(self) -> None:
         status_t, busy_s, ended = time.monotonic(), 0.0, False
-        status_due = status_t + FIRST_STATUS_S
+        status_due = first_due = status_t + FIRST_STATUS_S
         while not ended and not self._stop_asked:
             self._woken.wait(min(IDLE_S, status_due - time.monotonic()))
             self._woken.clear()
             ended = all(reader.ended for reader in self._readers)
             self._keep_up(time.monotonic())
             busy_s += self._take_frames()
-            if (now := time.monotonic()) >= status_due and not ended:
+            now = time.monotonic()
+            if status_due == first_due and all(r.inbox.status(now).fps for r in self._readers):
+                status_due = now
+            if now >= status_due and not ended:
                 self._report(now, busy_s / (now - status_t))
                 status_due = max(status_due + STATUS_EVERY_S, now + STATUS_EVERY_S / 2)
                 status_t, busy_s = now, 0.0
