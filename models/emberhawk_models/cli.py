@@ -22,6 +22,7 @@ from emberhawk_models.options import (
     Recipe,
     Seed,
     Split,
+    Teacher,
     show,
     training,
 )
@@ -37,8 +38,27 @@ app.add_typer(studies, name="study")
 
 @app.callback()
 def require_training_extra() -> None:
-    if not all(map(find_spec, ("torch", "ultralytics", "onnx", "safetensors"))):
+    if not all(map(find_spec, ("torch", "ultralytics", "onnx", "safetensors", "transformers"))):
         raise InputError('this needs the train extra: pip install ".[train]" in the checkout')
+
+
+@app.command()
+def teacher(
+    data: Data,
+    out: Out = RUNS,
+    model: Annotated[
+        str, typer.Option(help="A DINOv2 model: its name on Hugging Face, or its folder.")
+    ] = recipes.TeacherRecipe.model,
+    steps: Annotated[int | None, typer.Option(min=1, help="For its own detector.")] = None,
+    seed: Seed = 0,
+    device: Device = "cpu",
+) -> None:
+    """Let DINOv2 describe the training pictures, and box those that have no boxes."""
+    from emberhawk_models.run import Run
+    from emberhawk_models.teacher.teach import teach
+
+    recipe = recipes.TeacherRecipe(model, adjusted(recipes.TeacherRecipe.boxer, steps=steps))
+    show(teach(Run(data, out / "teacher", seed, device), recipe), None)
 
 
 @app.command()
@@ -59,7 +79,11 @@ def detector(
     pasted: Annotated[
         int | None, typer.Option(min=0, help="Aerial pictures with pasted fire.")
     ] = None,
+    frozen: Annotated[
+        int | None, typer.Option(min=0, max=10, help="Leave this many first layers as they are.")
+    ] = None,
     init: Init = None,
+    teacher: Teacher = None,
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
@@ -68,8 +92,8 @@ def detector(
 
     recipe = adjusted(recipes.DETECTOR[preset], scale=scale, attention=attention, size=size)
     recipe = adjusted(recipe, epochs=epochs, hours=hours, batch=batch, pasted=pasted)
-    with training("detector", data, out, seed, device, init) as run:
-        train_detector(run, adjusted(recipe, lr=lr, last_lr=last_lr))
+    with training("detector", data, out, seed, device, init, teacher) as run:
+        train_detector(run, adjusted(recipe, lr=lr, last_lr=last_lr, frozen=frozen))
 
 
 @app.command()
@@ -83,6 +107,7 @@ def gate(
     ] = None,
     flights: Annotated[int | None, typer.Option(min=1, help="Virtual flights over stills.")] = None,
     init: Init = None,
+    teacher: Teacher = None,
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
@@ -91,7 +116,7 @@ def gate(
 
     recipe = recipes.GATE[preset].shortened(stream_steps, flights)
     lr = FINE_TUNING_LR if init and preset == "default" else None
-    with training("gate", data, out, seed, device, init) as run:
+    with training("gate", data, out, seed, device, init, teacher) as run:
         train_gate(run, adjusted(recipe, backbone=adjusted(recipe.backbone, steps=steps, lr=lr)))
 
 

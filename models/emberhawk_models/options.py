@@ -27,6 +27,10 @@ Init = Annotated[
     str | None,
     typer.Option(help="Start from: shipped, coco (detector), imagenet (gate), or a file."),
 ]
+Teacher = Annotated[
+    Path | None,
+    typer.Option(exists=True, file_okay=False, help="Learn from what the `teacher` command wrote."),
+]
 Seed = Annotated[int, typer.Option(min=0)]
 Device = Annotated[str, typer.Option(help="cpu, cuda, cuda:1, ...")]
 Count = Annotated[int | None, typer.Option(min=1)]
@@ -37,14 +41,20 @@ BundleFolder = Annotated[Path | None, typer.Option(help="Default: the one that s
 
 @contextmanager
 def training(
-    name: str, data: Path, out: Path, seed: int, device: str, init: str | None
+    name: str,
+    data: Path,
+    out: Path,
+    seed: int,
+    device: str,
+    init: str | None,
+    teacher: Path | None = None,
 ) -> "Iterator[Run]":
     from emberhawk_models.parallel import joined
     from emberhawk_models.run import Run
 
     start = start_of(name, init)
     with joined(device) as own:
-        yield Run(data, out / name, seed, own, start)
+        yield Run(data, out / name, seed, own, start, teacher)
 
 
 def start_of(model: str, init: str | None) -> "Start | None":

@@ -7,7 +7,9 @@ Scale = Literal["n", "s", "m"]
 Attention = Literal["plain", "eca", "sa", "rescbam"]
 Score = Literal["S1", "S2", "S3"]
 Preset = Literal["default", "paper"]
-Recipe = TypeVar("Recipe", "Phase", "DetectorRecipe", "GateRecipe", "ThermalRecipe")
+Recipe = TypeVar(
+    "Recipe", "Phase", "DetectorRecipe", "TeacherRecipe", "GateRecipe", "ThermalRecipe"
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,13 @@ class DetectorRecipe:
     lr: float = 0.003
     last_lr: float = 0.00003
     pasted: int = 1000
+    frozen: int = 0
+
+
+@dataclass(frozen=True)
+class TeacherRecipe:
+    model: str = "facebook/dinov2-small"
+    boxer: Phase = Phase(1000, 0.003)
 
 
 @dataclass(frozen=True)

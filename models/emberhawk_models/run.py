@@ -22,6 +22,7 @@ class Run:
     seed: int = 0
     device: str = "cpu"
     init: Start | None = None
+    teacher: Path | None = None
 
     @property
     def weights(self) -> Path:
@@ -32,6 +33,7 @@ class Run:
         """Refuse to resume another recipe's run, which would pass for this one's result."""
         self._check_device()
         facts = {"seed": self.seed, "init": self.init, "data": self.data.resolve()}
+        facts |= {"teacher": self.teacher and self.teacher.resolve()}
         text = json.dumps(asdict(recipe) | facts, default=str)
         record = self.folder / "recipe.json"
         started = record.exists() and any(path != record for path in self.folder.iterdir())

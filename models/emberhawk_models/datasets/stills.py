@@ -15,7 +15,7 @@ from emberhawk_models.datasets.video import Clip, clips
 
 FIRE, SMOKE = 0, 1
 LONGEST_SIDE = 448
-CACHED_PICTURES = 512
+CACHED_PICTURES = 10_000  # up to about 5 GB
 MOST_VIDEO_FRAMES = 6000  # unlike pictures, they stay in memory
 
 
@@ -24,13 +24,14 @@ class Still:
     """`boxes` has rows of class, x1, y1, x2, y2, in fractions of the picture.
 
     A burning picture without boxes has fire or smoke somewhere. Where `picture` is a path, it is
-    read when its pixels are wanted.
+    read when its pixels are wanted. `features` is the file of a teacher's, if one has seen it.
     """
 
     name: str
     picture: Array | Path
     burning: bool
     boxes: Array = field(default_factory=lambda: np.zeros((0, 5)))
+    features: Path | None = None
 
     @property
     def pixels(self) -> Array:

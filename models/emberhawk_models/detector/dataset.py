@@ -1,40 +1,77 @@
-"""The detector's data, written out as an Ultralytics data set, which needs a writable folder."""
+"""The detector's data, in the forms that Ultralytics' trainer takes."""
 
 import json
 from pathlib import Path
+from typing import Any
 
 import cv2
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch.utils.data import Dataset
 
 from emberhawk.errors import InputError
+from emberhawk.frames import Array
 from emberhawk_models.datasets.composites import composites
 from emberhawk_models.datasets.labels import label_text
-from emberhawk_models.datasets.stills import Still, boxed, unboxed, video_frames
+from emberhawk_models.datasets.stills import Still, boxed, unboxed
+from emberhawk_models.detector.collage import Collage
 from emberhawk_models.detector.model import LABELS
+from emberhawk_models.run import Run
+from emberhawk_models.teacher.lessons import IMITATED, taught, training_pictures
 
-FRAMES_PER_CLEAR_CLIP = 12
+CUT, LAST_CUT = 0.4, 0.15  # the chance of a cut each way; the last epochs see whole pictures more
 
 
-def write_dataset(data: Path, folder: Path, pasted: int, seed: int) -> Path:
-    """Gives the description file, which is written last and so marks a whole copy."""
+def training_stills(run: Run, pasted: int) -> list[Still]:
+    """A burning picture without boxes is left out: it would teach that its fire is background."""
+    ground, rest = training_pictures(run.data)
+    if not ground:
+        raise InputError(f"{run.data / 'boxes' / 'images' / 'train'}: no pictures")
+    aerial = composites(ground, unboxed(run.data, "aerial/clear", "train"), pasted, run.seed)
+    stills = taught(ground + rest, run.teacher) + aerial
+    return [still for still in stills if len(still.boxes) or not still.burning]
+
+
+class Collages(Dataset[dict[str, Array]]):
+    def __init__(self, stills: list[Still], size: int) -> None:
+        self.stills, self.size = stills, size
+        self.mosaic = True  # Ultralytics clears it for the last epochs
+
+    def __len__(self) -> int:
+        return len(self.stills)
+
+    def __getitem__(self, index: int) -> dict[str, Array]:
+        rng = np.random.default_rng(int(torch.randint(2**31, ())))
+        collage = self.collage(index, rng)
+        image = cv2.cvtColor(collage.pixels(rng), cv2.COLOR_BGR2RGB).transpose(2, 0, 1)
+        return {"img": image, "boxes": collage.boxes(), "features": collage.features(IMITATED)}
+
+    def collage(self, index: int, rng: Generator) -> Collage:
+        cut = CUT if self.mosaic else LAST_CUT
+        return Collage.of(self.stills[index], self.stills, self.size, cut, rng)
+
+    @staticmethod
+    def collate_fn(samples: list[dict[str, Array]]) -> dict[str, Any]:
+        batch = {key: np.stack([s[key] for s in samples]) for key in samples[0].keys() - {"boxes"}}
+        boxes = np.concatenate([sample["boxes"] for sample in samples])
+        owners = np.arange(len(samples), dtype=np.float32).repeat(
+            [len(s["boxes"]) for s in samples]
+        )
+        batch |= {"batch_idx": owners, "cls": boxes[:, :1], "bboxes": boxes[:, 1:]}
+        return {key: torch.from_numpy(value) for key, value in batch.items()}
+
+
+def write_checks(data: Path, folder: Path) -> Path:
+    """Copies `val` to where Ultralytics may write its cache. The description marks a whole copy."""
     description = folder / "data.yaml"
     if not description.exists():
-        ground, clear = boxed(data, "train"), unboxed(data, "aerial/clear", "train")
-        checks = boxed(data, "val")
-        for split, stills in (("train", ground), ("val", checks)):
-            if not stills:
-                raise InputError(f"{data / 'boxes' / 'images' / split}: no pictures")
-        frames = [f for f in video_frames(data, "train", FRAMES_PER_CLEAR_CLIP) if not f.burning]
-        _write(folder, "train", ground + clear + frames + composites(ground, clear, pasted, seed))
-        _write(folder, "val", checks)
-        layout = {"train": "images/train", "val": "images/val", "names": LABELS}
-        description.write_text(json.dumps(layout))
+        if not (checks := boxed(data, "val")):
+            raise InputError(f"{data / 'boxes' / 'images' / 'val'}: no pictures")
+        for part in ("images", "labels"):
+            (folder / part).mkdir(parents=True, exist_ok=True)
+        for still in checks:
+            cv2.imencode(".jpg", still.pixels)[1].tofile(folder / "images" / f"{still.name}.jpg")
+            (folder / "labels" / f"{still.name}.txt").write_text(label_text(still.boxes))
+        description.write_text(json.dumps({"train": "images", "val": "images", "names": LABELS}))
     return description
-
-
-def _write(folder: Path, split: str, stills: list[Still]) -> None:
-    images, labels = folder / "images" / split, folder / "labels" / split
-    images.mkdir(parents=True, exist_ok=True)
-    labels.mkdir(parents=True, exist_ok=True)
-    for still in stills:
-        cv2.imencode(".jpg", still.pixels)[1].tofile(images / f"{still.name}.jpg")
-        (labels / f"{still.name}.txt").write_text(label_text(still.boxes))

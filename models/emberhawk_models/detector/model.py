@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from ultralytics.nn.modules import C2f
 from ultralytics.nn.tasks import DetectionModel
@@ -10,10 +11,13 @@ from ultralytics.nn.tasks import DetectionModel
 from emberhawk_models.detector.attention import BLOCKS
 from emberhawk_models.precision import in_bfloat16
 from emberhawk_models.recipes import Attention, Scale
+from emberhawk_models.teacher.lessons import Imitator
 from emberhawk_models.weights import load_weights, read_weights
 
 LABELS = ("fire", "smoke")
 STRIDE = 32
+JOINED = 11  # the layer that joins the backbone's last two levels, at a stride of 16
+IMITATION_WEIGHT = 8.0
 # What tells the variants apart in a file of weights.
 STEM_WIDTHS: dict[int, Scale] = {16: "n", 32: "s", 48: "m"}
 OWN_WEIGHTS: dict[str, Attention] = {"conv": "eca", "gain": "sa", "branch": "rescbam"}
@@ -22,12 +26,26 @@ OWN_WEIGHTS: dict[str, Attention] = {"conv": "eca", "gain": "sa", "branch": "res
 class Detector(DetectionModel):
     def loss(self, batch: dict[str, Any], preds: Any = None) -> Any:
         """The loss itself stays in FP32: bfloat16 is too coarse for box edges."""
+        imitation = batch["img"].new_zeros((), dtype=torch.float32)
         if preds is None:
             with in_bfloat16(batch["img"]):
-                preds = self.predict(batch["img"])
+                preds, imitation = self._predict_and_imitate(batch)
             preds |= {name: preds[name].float() for name in ("boxes", "scores")}
             preds["feats"] = [level.detach().float() for level in preds["feats"]]
-        return DetectionModel.loss(self, batch, preds)
+        parts, named = DetectionModel.loss(self, batch, preds)
+        parts = torch.cat([parts, IMITATION_WEIGHT * len(batch["img"]) * imitation[None]])
+        return parts, named | {"imitation": imitation.detach()}
+
+    def _predict_and_imitate(self, batch: dict[str, Any]) -> tuple[Any, Tensor]:
+        if not hasattr(self, "imitator"):
+            return self.predict(batch["img"]), batch["img"].new_zeros(())
+        seen: list[Tensor] = []
+        with self.model[JOINED].register_forward_hook(lambda *call: seen.append(call[2])):
+            preds = self.predict(batch["img"])
+        return preds, self.imitator(seen[0], batch["features"])
+
+    def add_imitator(self) -> None:
+        self.imitator = Imitator(self.model[JOINED + 1].cv1.conv.in_channels)
 
 
 def _attend(block: nn.Module, _: object, output: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from ultralytics.nn.tasks import load_checkpoint
 from ultralytics.utils.torch_utils import strip_optimizer
 
 from emberhawk.errors import InputError
-from emberhawk_models.detector.dataset import write_dataset
+from emberhawk_models.detector.dataset import Collages, training_stills, write_checks
 from emberhawk_models.detector.model import build_detector
 from emberhawk_models.muon import Muon
 from emberhawk_models.parallel import agree, leader_first, rank
@@ -35,6 +35,11 @@ class Trainer(DetectionTrainer):
             self.start.load_state_dict(weights.state_dict())
         return self.start.to(memory_format=torch.channels_last)
 
+    def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> Any:
+        if mode == "train":
+            return Collages(training_stills(self.run, self.recipe.pasted), self.args.imgsz)
+        return super().build_dataset(img_path, mode, batch)
+
     def preprocess_batch(self, batch: dict[str, Any]) -> dict[str, Any]:
         batch = super().preprocess_batch(batch)
         return batch | {"img": batch["img"].contiguous(memory_format=torch.channels_last)}
@@ -52,7 +57,10 @@ class Trainer(DetectionTrainer):
         """The best weights so far can be exported while training goes on."""
         saved = bool(DetectionTrainer.save_model(self))
         if saved and self.fitness == self.best_fitness:
-            self.run.keep(load_checkpoint(self.best)[0])
+            best = load_checkpoint(self.best)[0]
+            if self.run.teacher:
+                del best.imitator
+            self.run.keep(best)
         return saved
 
     def final_eval(self) -> None:
@@ -72,6 +80,8 @@ def starting_model(run: Run, recipe: DetectorRecipe) -> Any:
         if any(all(part not in key for part in MAY_DIFFER) for key in ours.keys() - fitting.keys()):
             raise InputError(f"{path}: these are not weights of a YOLOv8{recipe.scale}")
         model.load_state_dict(fitting, strict=False)
+    if run.teacher:
+        model.add_imitator()
     return model
 
 
@@ -94,7 +104,7 @@ def train_detector(run: Run, recipe: DetectorRecipe) -> None:
         return
     start = starting_model(run, recipe)
     with leader_first():
-        description = write_dataset(run.data, run.folder / "data", recipe.pasted, run.seed)
+        description = write_checks(run.data, run.folder / "data")
     Trainer(
         run,
         recipe,
@@ -114,7 +124,7 @@ def train_detector(run: Run, recipe: DetectorRecipe) -> None:
         lr0=recipe.lr,
         lrf=recipe.last_lr / recipe.lr,
         warmup_epochs=3 if recipe.optimiser == "sgd" else 0.2 if run.init else 0.5,
-        hsv_s=0.5,
+        freeze=recipe.frozen,
         close_mosaic=2,
         cache="ram",
         amp=False,  # its check downloads a model

@@ -17,8 +17,8 @@ from emberhawk.frames import Array
 from emberhawk.perception.tensors import fuse_clip, to_tensor
 from emberhawk_models.datasets.stills import LONGEST_SIDE, Still, fit
 from emberhawk_models.datasets.video import Clip
+from emberhawk_models.datasets.views import degrade, random_view
 from emberhawk_models.gate.model import Gate, Pacing
-from emberhawk_models.gate.views import degrade, random_view
 from emberhawk_models.parallel import leader_first
 
 RATE_HZ = 15.0  # the frames a second that the gate counts in, whatever the camera gives
@@ -102,7 +102,7 @@ def _shots(
         view, speed = random_view(still, rng), rng.normal(0, 0.008, 2)
         pixels = degrade(still.pixels, rng)
         views = [view.moved(speed * (n - lead_in)) for n in range(length)]
-        yield [view.render(pixels, LONGEST_SIDE) for view in views], still.burning
+        yield [view.render(pixels, (LONGEST_SIDE,) * 2) for view in views], still.burning
 
 
 def splice(shots: Streams, count: int, rng: Generator) -> Streams:

@@ -11,7 +11,7 @@ from torch.nn.functional import gumbel_softmax
 
 from emberhawk.errors import InputError
 from emberhawk_models.datasets.composites import composites
-from emberhawk_models.datasets.stills import Still, boxed, unboxed, video_frames
+from emberhawk_models.datasets.stills import Still, unboxed
 from emberhawk_models.datasets.video import clips
 from emberhawk_models.fitting import fit
 from emberhawk_models.gate.frames import SMOOTHING, train_backbone
@@ -20,6 +20,7 @@ from emberhawk_models.gate.streams import Streams, cached, encode_shots, splice
 from emberhawk_models.gate.walk import Chooser, at_random, walk
 from emberhawk_models.recipes import GateRecipe
 from emberhawk_models.run import Run
+from emberhawk_models.teacher.lessons import taught, training_pictures
 from emberhawk_models.weights import imagenet_weights, load_weights
 
 BATCH = 24
@@ -63,17 +64,14 @@ def _classification(logits: Tensor, burning: Tensor) -> Tensor:
 
 def training_stills(run: Run) -> list[Still]:
     """Repeats weigh the few aerial and video pictures up against the many from the ground."""
-    ground = boxed(run.data, "train")
+    ground, rest = (taught(stills, run.teacher) for stills in training_pictures(run.data))
     clear = unboxed(run.data, "aerial/clear", "train")
-    frames = video_frames(run.data, "train", per_clip=40)
+    aerial = [still for still in rest if still.name.startswith("aerial-")]
     return [
         *ground,
-        *[still for still in ground if not still.burning],
-        *unboxed(run.data, "scenes", "train"),
-        *unboxed(run.data, "aerial/fire", "train") * 3,
-        *clear * 4,
-        *frames,
-        *[still for still in frames if not still.burning],
+        *rest,
+        *[still for still in ground + rest + rest if not still.burning],
+        *aerial * 2,
         *composites(ground, clear, len(ground) // 7, run.seed),
     ]
 

@@ -1,4 +1,4 @@
-"""A virtual camera over stills: the gate's training pictures and flights."""
+"""A virtual camera over stills, for training pictures and flights."""
 
 import string
 from dataclasses import dataclass, replace
@@ -29,17 +29,20 @@ class View:
         turn = np.array([[cos, -sin], [sin, cos]]) * [-1 if self.mirrored else 1, 1] / self.extent
         return np.column_stack([turn, 0.5 - turn @ self.centre])
 
-    def render(self, pixels: Array, size: int) -> Array:
-        matrix = self.matrix() * size / [pixels.shape[1], pixels.shape[0], 1]
-        return cv2.warpAffine(pixels, matrix, (size, size), borderMode=cv2.BORDER_REFLECT)
+    def render(self, pixels: Array, size: tuple[int, int], padding: float | None = None) -> Array:
+        """`size` is width and height. Beyond the still lies its mirror image, or `padding`."""
+        matrix = self.matrix() * np.array(size)[:, None] / [pixels.shape[1], pixels.shape[0], 1]
+        matrix[:, 2] += (matrix[:, :2].sum(1) - 1) / 2  # OpenCV counts from a pixel's centre
+        border = cv2.BORDER_REFLECT if padding is None else cv2.BORDER_CONSTANT
+        return cv2.warpAffine(pixels, matrix, size, None, 1, border, [padding or 0] * 4)
 
-    def boxes(self, boxes: Array) -> Array:
-        """The boxes of which a fair part is in view."""
+    def boxes(self, boxes: Array, least: float = 0.45) -> Array:
+        """The boxes of which more than the share `least` is in view."""
         matrix = self.matrix()
         centres = (boxes[:, 1:3] + boxes[:, 3:]) / 2 @ matrix[:, :2].T + matrix[:, 2]
         halves = (boxes[:, 3:] - boxes[:, 1:3]) / 2 @ np.abs(matrix[:, :2]).T
         low, high = (centres - halves).clip(0, 1), (centres + halves).clip(0, 1)
-        kept = (high - low).prod(1) > 0.45 * 4 * halves.prod(1)
+        kept = (high - low).prod(1) > least * 4 * halves.prod(1)
         visible: Array = np.column_stack([boxes[:, 0], low, high])[kept]
         return visible
 

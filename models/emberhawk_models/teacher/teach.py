@@ -1,0 +1,41 @@
+"""The `teacher` command: features for every training picture, and boxes for those without."""
+
+import numpy as np
+
+from emberhawk.errors import InputError
+from emberhawk.frames import Array
+from emberhawk_models.datasets.labels import label_text
+from emberhawk_models.recipes import TeacherRecipe
+from emberhawk_models.run import Run
+from emberhawk_models.teacher.boxes import find_boxes, train_boxer
+from emberhawk_models.teacher.features import open_teacher, write_features
+from emberhawk_models.teacher.lessons import FEATURES, LABELS, taught, training_pictures
+
+# The picture is known to burn, so its best box needs little score. The others must come close.
+LEAST_SCORE, CLOSE = 0.1, 0.6
+
+
+def teach(run: Run, recipe: TeacherRecipe) -> dict[str, int]:
+    run.begin(recipe)
+    ground, rest = training_pictures(run.data)
+    if not any(still.burning for still in ground):
+        raise InputError(f"{run.data / 'boxes' / 'images' / 'train'}: no pictures with boxes")
+    write_features(open_teacher(recipe.model, run.device), ground + rest, run.folder / FEATURES)
+    known = ground + [still for still in rest if not still.burning]
+    boxer = train_boxer(run, taught(known, run.folder), recipe.boxer)
+    (run.folder / LABELS).mkdir(exist_ok=True)
+    burning, labelled = [still for still in rest if still.burning], 0
+    for still in burning:
+        features = np.load(run.folder / FEATURES / f"{still.name}.npy")
+        boxes = surest(find_boxes(boxer, features, LEAST_SCORE))
+        (run.folder / LABELS / f"{still.name}.txt").write_text(label_text(boxes))
+        labelled += len(boxes) > 0
+    return {"pictures": len(ground + rest), "unboxed": len(burning), "model_labelled": labelled}
+
+
+def surest(found: Array) -> Array:
+    """Of each class, the boxes near its best, without their scores."""
+    kinds, scores = found[:, 0], found[:, 5]
+    best = np.where(kinds == kinds[:, None], scores, 0).max(1, initial=0)
+    kept: Array = found[(scores >= CLOSE * best) & (best >= CLOSE**2 * scores.max(initial=0)), :5]
+    return kept
