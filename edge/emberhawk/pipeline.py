@@ -53,7 +53,7 @@ class Pipeline:
 
     def begin(self, incident: Incident) -> None:
         """Start or resume an incident."""
-        self.trackers = {c: Tracker(self.models.confirm_scores.get(c, {})) for c in CAMERAS}
+        self.trackers = {camera: Tracker() for camera in CAMERAS}
         self.registry = Registry(
             self._settings, self.trackers, self._stamp, incident.id, incident.fires
         )
@@ -83,7 +83,8 @@ class Pipeline:
         self._repeats[frame.camera].examined(frame, view)
         self.looks[frame.camera] += 1
         self._scheduler.looked(frame.camera, frame.t, found=bool(sightings))
-        tracks = self.trackers[frame.camera].update(frame, sightings)
+        needed = self.models.needed_to_confirm(frame.camera)
+        tracks = self.trackers[frame.camera].update(frame, sightings, needed)
         detection = detection_of(frame, sightings, self._stamp, footprint=outline_of(view))
         news = self.registry.report(frame, tracks, view)
         for message in news:

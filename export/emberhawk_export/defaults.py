@@ -57,7 +57,11 @@ def new_manifest(height: int, width: int, training_data: TrainingData) -> Manife
             threshold=0.5,
         ),
         thermal=ThermalSpec(
-            graph="thermal.onnx", weights="thermal.safetensors", batch=16, min_score=0.85
+            graph="thermal.onnx",
+            weights="thermal.safetensors",
+            batch=16,
+            min_score=0.95,
+            join_score=0.6,
         ),
         training_data=training_data,
         self_test="self-test.npz",

@@ -53,9 +53,8 @@ def gaps(box: Array, others: Array) -> Array:
 
 
 class Tracker:
-    def __init__(self, confirm_scores: dict[str, float]) -> None:
+    def __init__(self) -> None:
         self.tracks: list[Track] = []
-        self._confirm_scores = confirm_scores
         self._thumbnail: Array | None = None
         self._followed_t = -math.inf
 
@@ -69,7 +68,9 @@ class Tracker:
         if self.tracks and frame.t - self._followed_t >= FOLLOW_EVERY_S:
             self._move_to(frame)
 
-    def update(self, frame: Frame, sightings: list[Sighting]) -> list[Track]:
+    def update(
+        self, frame: Frame, sightings: list[Sighting], confirm_scores: dict[str, float]
+    ) -> list[Track]:
         """Take one look's sightings. Gives their tracks, best first."""
         if self.tracks or sightings:
             self._move_to(frame)
@@ -84,7 +85,7 @@ class Tracker:
             )
             track.sighting, track.box, track.seen_t, track.doubt = sighting, box, frame.t, 0.0
             track.scores.append(sighting.score)
-            track.proven = track.held_score() > self._confirm_scores.get(sighting.label, 0)
+            track.proven = track.held_score() > confirm_scores.get(sighting.label, 0)
             seen.append(track)
         missed = [track for track in self.tracks if track not in seen]
         for track in missed:

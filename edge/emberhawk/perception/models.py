@@ -34,8 +34,14 @@ class Models:
     finders: dict[Camera, Finder] = field(default_factory=dict)
     gate: Gate | None = None
     confirm_scores: dict[Camera, dict[str, float]] = field(default_factory=dict)
+    flagged_confirm_score: float = 1
     faults: list[str] = field(default_factory=list)
     passed_over: dict[BackendName, BackendError] = field(default_factory=dict)
+
+    def needed_to_confirm(self, camera: Camera) -> dict[str, float]:
+        """A flagging gate is a second opinion, so less will do. A silent one vetoes nothing."""
+        most = self.flagged_confirm_score if self.gate and self.gate.flagged else 1
+        return {label: min(s, most) for label, s in self.confirm_scores.get(camera, {}).items()}
 
 
 def load_models(settings: Settings, cameras: Collection[Camera]) -> Models:
@@ -100,6 +106,7 @@ def _load(
             detector, tiles = Detector(bundle, backend, settings.rgb.min_score), settings.rgb.tiles
             models.finders["rgb"] = Tiled(detector, tiles) if tiles > 1 else detector
             models.confirm_scores["rgb"] = detector.spec.confirm_score
+            models.flagged_confirm_score = detector.spec.flagged_confirm_score
     if "rgb" in cameras and settings.gate.enabled:
         with doing_without():
             models.gate = Gate(bundle, backend, settings.gate.threshold)

@@ -49,15 +49,15 @@ class ThermalFinder:
         heat_map = HeatMap.of(heat)
         peaks = heat_map.promising(heat_map.peaks())
         verdicts = self._verdicts(heat_map.patches(peaks))
-        scores = np.zeros_like(heat_map.level)
-        for peak, score in zip(peaks, verdicts, strict=True):
-            if score > self._min_score:
-                area = _around(peak)
-                level = heat_map.level[area]  # the peak may be only the flank of a hotter one
-                scores[area] = np.maximum(
-                    scores[area], score * (level >= heat_map.hot_from(level.max()) - 1e-6)
-                )
-        return heat_map.enlarged(scores, heat.values.shape)
+        if not (verdicts > self._min_score).any():
+            return np.zeros(heat.values.shape, np.float32)
+        likely = verdicts > min(self._spec.join_score, self._min_score)
+        scores = _painted(heat_map, peaks[likely], verdicts[likely])
+        # A doubtful peak counts where it adjoins a sure one, as the rest of its front.
+        regions = cv2.connectedComponents(cv2.dilate((scores > 0).view(np.uint8), JOIN))[1]
+        sure = np.zeros(regions.max() + 1, np.float32)
+        sure[regions[scores > self._min_score]] = 1
+        return heat_map.enlarged(scores * sure[regions], heat.values.shape)
 
     def _verdicts(self, patches: Array) -> Array:
         size = self._spec.batch
@@ -97,6 +97,16 @@ class ThermalFinder:
         top = float(values.max())
         flat_top = np.count_nonzero(values == top) >= CLIPPED_PIXELS
         return min(top - CLIP_TOLERANCE if flat_top else np.inf, self._clip_setting())
+
+
+def _painted(heat_map: HeatMap, peaks: Array, verdicts: Array) -> Array:
+    scores = np.zeros_like(heat_map.level)
+    for peak, score in zip(peaks, verdicts, strict=True):
+        area = _around(peak)
+        level = heat_map.level[area]  # the peak may be only the flank of a hotter one
+        hot = level >= heat_map.hot_from(level.max()) - 1e-6
+        scores[area] = np.maximum(scores[area], score * hot)
+    return scores
 
 
 def _around(peak: Array) -> tuple[slice, slice]:

@@ -27,6 +27,7 @@ class DetectorSpec(BaseModel):
     min_score: Score
     overlap: Score
     confirm_score: dict[str, Score]
+    flagged_confirm_score: Score = 1
 
 
 class GateAction(BaseModel):
@@ -52,6 +53,7 @@ class ThermalSpec(BaseModel):
     batch: Size
     patch: Literal[32] = 32
     min_score: Score
+    join_score: Score = 1
 
 
 class TrainingData(BaseModel):
