@@ -41,3 +41,12 @@ def test_rates_come_from_the_settings():
     settings = load_settings(schedule={"patrol_hz": 2, "burst_hz": 10})
     assert len(Rig(settings=settings).fly(3).looks()) == 6
     assert len(Rig(lambda t: [seen(9)], settings=settings).fly(3).looks()) == 30
+
+
+@pytest.mark.parametrize(
+    ("score", "flagged", "announced"),
+    [(0.35, True, True), (0.35, False, False), (0.25, True, False), (0.45, False, True)],
+)
+def test_a_flagging_gate_lowers_the_score_that_confirms(score, flagged, announced):
+    rig = Rig(lambda t: [seen(100, score=score)], flag=lambda t: flagged).fly(3)
+    assert bool(rig.fires()) == announced

@@ -1,3 +1,4 @@
+from types import SimpleNamespace
 from typing import get_args
 
 import cv2
@@ -169,3 +170,17 @@ def test_only_a_peak_well_above_the_ground_or_near_white_reaches_the_network(gro
     values[10, 10] = spot
     heat_map = HeatMap.of(Heat(values, "level"))
     assert ([10, 10] in heat_map.promising(heat_map.peaks()).tolist()) == kept
+
+
+def test_a_doubtful_peak_counts_only_where_it_adjoins_a_sure_one():
+    bundle, scene = open_bundle(), np.full((128, 256), 20, np.uint8)
+    bundle.manifest.thermal.min_score, bundle.manifest.thermal.join_score = 0.9, 0.6
+    scene[40:50, 8:32], scene[40:50, 34:60] = 250, 200  # one front, over two cells
+    scene[100:110, 200:220] = 200
+
+    def scored_by_level(inputs):
+        return {"scores": inputs["patches"][:, 0, 16, 16]}
+
+    backend = SimpleNamespace(load=lambda *_: scored_by_level)
+    found = ThermalFinder(bundle, backend, ThermalSettings())(scene)
+    assert [(s.box, s.score) for s in found] == [((8, 40, 60, 50), pytest.approx(0.98, abs=0.01))]
