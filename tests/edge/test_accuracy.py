@@ -4,6 +4,7 @@ import csv
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from emberhawk import Sighting, load_settings
 from emberhawk.geo.earth import offset, rotation
@@ -40,6 +41,7 @@ def one_pass(seed, terrain):
     return aircraft.miss(fire), fire.position.error_m
 
 
+@pytest.mark.slow
 def test_200_passes_miss_by_under_3_m_with_an_honest_radius(tmp_path):
     terrain = write_terrain(tmp_path / "hills.tif", World())
     misses, radii = np.array([one_pass(seed, terrain) for seed in range(200)]).T

@@ -141,6 +141,7 @@ def embers(seed):
     return World(hills_m=0, fires=tuple(Blaze(east, north, 0.3) for east, north in grid))
 
 
+@pytest.mark.slow
 def test_300_embers_keep_their_ids_over_three_sorties_with_the_power_off_between(tmp_path):
     world, journal, owners = embers(0), next_journal(tmp_path), []
     truth = np.array([(blaze.east, blaze.north) for blaze in world.fires])
