@@ -12,6 +12,8 @@ from emberhawk.runtime.bundle import DEFAULT_BUNDLE, open_bundle
 from emberhawk.runtime.onnx_runtime import OnnxRuntime
 from emberhawk_export.bundle import export_bundle
 from emberhawk_export.defaults import SHIPPED_DATA, new_manifest
+from emberhawk_models.datasets.stills import Still
+from emberhawk_models.detector.dataset import Collages
 from emberhawk_models.detector.model import build_detector, load_detector
 from emberhawk_models.detector.train import starting_model
 from emberhawk_models.recipes import DetectorRecipe
@@ -122,3 +124,10 @@ def test_pillow_still_refuses_a_bad_picture_in_its_own_words(tmp_path):
     (tmp_path / "bad.jpg").write_text("no picture")
     with pytest.raises(UnidentifiedImageError):
         Image.open(tmp_path / "bad.jpg")
+
+
+@pytest.mark.parametrize(("size", "width"), [(320, 448), (1024, 1024)])
+def test_a_large_detector_trains_on_pictures_as_large(tmp_path, size, width):
+    save(tmp_path / "a.png", meadow(600, 1200))
+    (still,) = Collages([Still("a", tmp_path / "a.png", False)], size).stills
+    assert still.pixels.shape == (width // 2, width, 3)

@@ -1,7 +1,7 @@
 """RGB pictures with what is known about them."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from emberhawk_models.datasets.video import Clip, clips
 
 FIRE, SMOKE = 0, 1
 LONGEST_SIDE = 448
-CACHED_PICTURES = 10_000  # up to about 5 GB
+CACHED_PICTURES, CACHED_LARGE_PICTURES = 10_000, 200  # up to about 5 GB
 MOST_VIDEO_FRAMES = 6000  # unlike pictures, they stay in memory
 
 
@@ -32,12 +32,18 @@ class Still:
     burning: bool
     boxes: Array = field(default_factory=lambda: np.zeros((0, 5)))
     features: Path | None = None
+    side: int = LONGEST_SIDE
 
     @property
     def pixels(self) -> Array:
-        if isinstance(self.picture, Path):
-            return _load(self.picture, self.picture.stat().st_mtime_ns)
-        return self.picture
+        if not isinstance(self.picture, Path):
+            return self.picture
+        load = _load if self.side == LONGEST_SIDE else _load_large
+        return load(self.picture, self.picture.stat().st_mtime_ns, self.side)
+
+    def for_input(self, side: int) -> "Still":
+        """With all the detail that a network of this size can use."""
+        return replace(self, side=max(side, LONGEST_SIDE))
 
 
 def read_boxes(path: Path | None) -> Array:
@@ -80,13 +86,15 @@ def clip_name(data: Path, clip: Clip) -> str:
     return "-".join(Path(os.path.relpath(clip.path, data / "video")).parts).lstrip(".-")
 
 
-def fit(pixels: Array) -> Array:
-    scale = LONGEST_SIDE / max(pixels.shape)
+def fit(pixels: Array, side: int = LONGEST_SIDE) -> Array:
+    scale = side / max(pixels.shape)
     if scale >= 1:
         return pixels
     return cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
 
 
-@lru_cache(CACHED_PICTURES)
-def _load(path: Path, _modified: int) -> Array:
-    return fit(to_bgr(read_picture(path)))
+def _read(path: Path, _modified: int, side: int) -> Array:
+    return fit(to_bgr(read_picture(path)), side)
+
+
+_load, _load_large = lru_cache(CACHED_PICTURES)(_read), lru_cache(CACHED_LARGE_PICTURES)(_read)

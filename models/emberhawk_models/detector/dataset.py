@@ -35,7 +35,7 @@ def training_stills(run: Run, pasted: int) -> list[Still]:
 
 class Collages(Dataset[dict[str, Array]]):
     def __init__(self, stills: list[Still], size: int) -> None:
-        self.stills, self.size = stills, size
+        self.stills, self.size = [still.for_input(size) for still in stills], size
         self.mosaic = True  # Ultralytics clears it for the last epochs
 
     def __len__(self) -> int:
@@ -62,7 +62,7 @@ class Collages(Dataset[dict[str, Array]]):
         return {key: torch.from_numpy(value) for key, value in batch.items()}
 
 
-def write_checks(data: Path, folder: Path) -> Path:
+def write_checks(data: Path, folder: Path, size: int) -> Path:
     """Copies `val` to where Ultralytics may write its cache. The description marks a whole copy."""
     description = folder / "data.yaml"
     if not description.exists():
@@ -71,7 +71,8 @@ def write_checks(data: Path, folder: Path) -> Path:
         for part in ("images", "labels"):
             (folder / part).mkdir(parents=True, exist_ok=True)
         for still in checks:
-            cv2.imencode(".jpg", still.pixels)[1].tofile(folder / "images" / f"{still.name}.jpg")
+            packed = cv2.imencode(".jpg", still.for_input(size).pixels)[1]
+            packed.tofile(folder / "images" / f"{still.name}.jpg")
             (folder / "labels" / f"{still.name}.txt").write_text(label_text(still.boxes))
         description.write_text(json.dumps({"train": "images", "val": "images", "names": LABELS}))
     return description

@@ -104,7 +104,7 @@ def train_detector(run: Run, recipe: DetectorRecipe) -> None:
         return
     start = starting_model(run, recipe)
     with leader_first():
-        description = write_checks(run.data, run.folder / "data")
+        description = write_checks(run.data, run.folder / "data", recipe.size)
     Trainer(
         run,
         recipe,

@@ -32,6 +32,7 @@ class Judged:
 
     @classmethod
     def of(cls, still: Still, detector: Detector) -> "Judged":
+        still = still.for_input(max(detector.spec.height, detector.spec.width))
         pixels = still.pixels
         return cls(still, still.boxes[:, 1:] * np.tile(pixels.shape[1::-1], 2), detector(pixels))
 
