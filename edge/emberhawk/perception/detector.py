@@ -26,15 +26,15 @@ class Fitted:
     offset: Pair
     size: tuple[int, ...]
 
-    def in_frame(self, box: list[float]) -> list[float]:
+    def in_frame(self, box: list[float]) -> tuple[float, float, float, float]:
         """From centre and size in the tensor, to corners in the frame."""
-        return [
-            round(
-                min(max((box[i] + side * box[i + 2] - self.offset[i]) / self.scale[i], 0), end), 2
-            )
-            for side in (-0.5, 0.5)
-            for i, end in enumerate(self.size)
-        ]
+        (x1, x2), (y1, y2) = self._edges(box, 0), self._edges(box, 1)
+        return x1, y1, x2, y2
+
+    def _edges(self, box: list[float], axis: int) -> list[float]:
+        centre, half = box[axis] - self.offset[axis], box[axis + 2] / 2
+        edges = ((centre - half) / self.scale[axis], (centre + half) / self.scale[axis])
+        return [round(min(max(edge, 0), self.size[axis]), 2) for edge in edges]
 
 
 class Detector:

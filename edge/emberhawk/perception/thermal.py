@@ -54,7 +54,7 @@ class ThermalFinder:
         likely = verdicts > min(self._spec.join_score, self._min_score)
         scores = _painted(heat_map, peaks[likely], verdicts[likely])
         # A doubtful peak counts where it adjoins a sure one, as the rest of its front.
-        regions = cv2.connectedComponents(cv2.dilate((scores > 0).view(np.uint8), JOIN))[1]
+        regions: Array = cv2.connectedComponents(cv2.dilate((scores > 0).view(np.uint8), JOIN))[1]
         sure = np.zeros(regions.max() + 1, np.float32)
         sure[regions[scores > self._min_score]] = 1
         return heat_map.enlarged(scores * sure[regions], heat.values.shape)

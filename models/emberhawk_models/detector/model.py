@@ -24,6 +24,8 @@ OWN_WEIGHTS: dict[str, Attention] = {"conv": "eca", "gain": "sa", "branch": "res
 
 
 class Detector(DetectionModel):
+    model: Any
+
     def loss(self, batch: dict[str, Any], preds: Any = None) -> Any:
         """The loss itself stays in FP32: bfloat16 is too coarse for box edges."""
         imitation = batch["img"].new_zeros((), dtype=torch.float32)

@@ -66,5 +66,6 @@ def find_boxes(model: Any, features: Array, least: float) -> Array:
     planes = torch.from_numpy(fitted).permute(2, 0, 1)[None].to(next(model.parameters()).device)
     rows = non_max_suppression(model(planes)[0], least, OVERLAP)[0].cpu().numpy()
     corners = (rows[:, :4] / np.tile(cells * CELL, 2)).clip(0, 1)
-    found: Array = np.column_stack([rows[:, 5], corners, rows[:, 4]])
-    return found[(corners[:, 2:] > corners[:, :2]).all(1)]
+    inside = (corners[:, 2:] > corners[:, :2]).all(1)
+    found: Array = np.column_stack([rows[:, 5], corners, rows[:, 4]])[inside]
+    return found

@@ -23,7 +23,7 @@ WAVES = 5
 CELLS = 20  # along a picture's longer side
 CHANNELS = 128
 SAMPLED_PICTURES = 160
-MEAN, SPREAD = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+MEAN, SPREAD = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[..., None, None]
 
 
 def open_teacher(name: str, device: str) -> Any:
@@ -69,7 +69,8 @@ def _look_at_batch(
     images = torch.from_numpy((np.stack([to_tensor(each) for each in small]) - MEAN) / SPREAD)
     layers = teacher(images.to(teacher.device), output_hidden_states=True).hidden_states
     tokens = torch.cat([teacher.layernorm(layers[at]) for at in (-1, len(layers) * 3 // 4)], 2)
-    return list(zip(stills, tokens[:, 1:].unflatten(1, (rows, columns)).float().cpu(), strict=True))
+    maps = tokens[:, 1:].reshape(len(stills), rows, columns, -1).float().cpu()
+    return list(zip(stills, maps, strict=True))
 
 
 def _basis(teacher: Any, stills: list[Still], path: Path) -> dict[str, Tensor]:
