@@ -38,7 +38,7 @@ app.add_typer(studies, name="study")
 
 @app.callback()
 def require_training_extra() -> None:
-    if not all(map(find_spec, ("torch", "ultralytics", "onnx", "safetensors", "transformers"))):
+    if not all(map(find_spec, ("ultralytics", "onnx", "safetensors", "timm", "transformers"))):
         raise InputError('this needs the train extra: pip install ".[train]" in the checkout')
 
 

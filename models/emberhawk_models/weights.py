@@ -7,7 +7,6 @@ import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor, nn
-from torchvision.models import get_model_weights
 
 from emberhawk.errors import InputError
 
@@ -29,13 +28,15 @@ def load_weights(model: Model, path: Path) -> Model:
     return model
 
 
-def imagenet_weights(name: str) -> dict[str, Tensor]:
-    """Torchvision downloads them once."""
+def load_imagenet(model: nn.Module, name: str) -> None:
+    """Downloads them once. timm names its layers otherwise than torchvision, in the same order."""
+    import timm
+
     try:
-        weights: dict[str, Tensor] = get_model_weights(name).DEFAULT.get_state_dict(check_hash=True)
+        theirs = timm.create_model(name, pretrained=True).state_dict()
     except OSError as error:
-        raise InputError(f"--init imagenet: could not download the weights: {error}") from None
-    return weights
+        raise InputError(f"--init imagenet: could not download timm/{name}: {error}") from None
+    model.load_state_dict(dict(zip(model.state_dict(), theirs.values(), strict=False)))
 
 
 def save_weights(model: nn.Module, path: Path, dtype: torch.dtype = torch.float32) -> None:

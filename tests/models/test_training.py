@@ -8,9 +8,9 @@ from pathlib import Path
 
 import onnx
 import pytest
+import timm
 import torch
 from safetensors.torch import load_file
-from torchvision.models import MobileNet_V2_Weights, mobilenet_v2
 
 from emberhawk import InputError, StillDetector, load_settings
 from emberhawk.runtime.bundle import DEFAULT_BUNDLE, open_bundle
@@ -23,6 +23,7 @@ from emberhawk_models.gate.model import Gate
 from emberhawk_models.gate.train import starting_gate
 from emberhawk_models.recipes import GATE, DetectorRecipe, Phase
 from emberhawk_models.run import Run
+from emberhawk_models.studies.tsm import Tsm
 from emberhawk_models.thermal.train import ThermalModel
 from emberhawk_models.weights import load_weights
 from running import assert_refused
@@ -150,13 +151,19 @@ def test_the_papers_presets_train(train, tmp_path, options):
     assert all(t.isfinite().all() for t in load_file(tmp_path / f"{model}.safetensors").values())
 
 
-def test_the_gate_starts_from_torchvisions_imagenet_file(tmp_path, monkeypatch):
-    theirs = mobilenet_v2().state_dict()
-    monkeypatch.setenv("TORCH_HOME", str(tmp_path))
-    (cache := tmp_path / "hub" / "checkpoints").mkdir(parents=True)
-    torch.save(theirs, cache / Path(MobileNet_V2_Weights.DEFAULT.url).name)
-    ours = starting_gate(Run(tmp_path, tmp_path, init="imagenet")).backbone.state_dict()
-    assert all(torch.equal(ours[key], theirs[key]) for key in Gate().backbone.state_dict())
+def test_imagenet_weights_compute_the_same_in_our_networks(tmp_path, monkeypatch):
+    create, made = timm.create_model, []
+
+    def without_download(name, pretrained):
+        made.append(create(name, zero_init_last=False) if "resnet" in name else create(name))
+        return made[-1]
+
+    monkeypatch.setattr(timm, "create_model", without_download)
+    image = torch.randn(2, 3, 64, 64)
+    ours = starting_gate(Run(tmp_path, tmp_path, init="imagenet")).backbone.features(image)
+    assert torch.allclose(ours, made[0].forward_features(image), atol=1e-3) and ours.std() > 0.1
+    judge = Tsm(2, "imagenet").resnet
+    assert torch.equal(judge.layer4[0].downsample[0].weight, made[1].layer4[0].downsample[0].weight)
 
 
 def test_a_start_that_does_not_suit_the_model_is_refused(train):

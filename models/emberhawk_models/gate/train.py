@@ -21,7 +21,7 @@ from emberhawk_models.gate.walk import Chooser, at_random, walk
 from emberhawk_models.recipes import GateRecipe
 from emberhawk_models.run import Run
 from emberhawk_models.teacher.lessons import taught, training_pictures
-from emberhawk_models.weights import imagenet_weights, load_weights
+from emberhawk_models.weights import load_imagenet, load_weights
 
 BATCH = 24
 BALANCE_WEIGHT, COST_WEIGHT = 0.3, 0.1
@@ -93,8 +93,7 @@ def starting_gate(run: Run) -> Gate:
     if isinstance(run.init, Path):
         load_weights(gate, run.init)
     elif run.init:
-        theirs = imagenet_weights("mobilenet_v2")
-        gate.backbone.load_state_dict({key: theirs[key] for key in gate.backbone.state_dict()})
+        load_imagenet(gate.backbone, "mobilenetv2_100.ra_in1k")
     return gate.to(run.device)
 
 

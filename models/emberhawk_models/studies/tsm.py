@@ -7,10 +7,9 @@ from torch import Tensor, nn
 from torchvision.models import resnet18
 from torchvision.models.resnet import BasicBlock
 
-from emberhawk.errors import InputError
 from emberhawk_models.precision import in_bfloat16
 from emberhawk_models.run import Start
-from emberhawk_models.weights import imagenet_weights, read_weights
+from emberhawk_models.weights import load_imagenet, load_weights
 
 SHIFTED = 8  # one channel in this many moves a frame earlier, and as many a frame later
 
@@ -29,12 +28,10 @@ class Tsm(nn.Module):
     def __init__(self, frames: int, init: Start | None = None) -> None:
         super().__init__()
         self.resnet = resnet18()
-        if init:
-            tensors = read_weights(init) if isinstance(init, Path) else imagenet_weights("resnet18")
-            try:
-                self.resnet.load_state_dict(tensors)
-            except RuntimeError:
-                raise InputError(f"{init}: these are not weights of a ResNet18") from None
+        if isinstance(init, Path):
+            load_weights(self.resnet, init)
+        elif init:
+            load_imagenet(self.resnet, "resnet18.a1_in1k")
         self.resnet.fc = nn.Linear(self.resnet.fc.in_features, 1)
         for block in self.resnet.modules():
             if isinstance(block, BasicBlock):  # only the residual branch is shifted
