@@ -54,9 +54,12 @@ def teacher(
     device: Device = "cpu",
 ) -> None:
     """Let DINOv2 describe the training pictures, and box those that have no boxes."""
+    from emberhawk_models.parallel import processes
     from emberhawk_models.run import Run
     from emberhawk_models.teacher.teach import teach
 
+    if processes() > 1:
+        raise InputError("the teacher runs in one process: start it without torchrun")
     recipe = recipes.TeacherRecipe(model, adjusted(recipes.TeacherRecipe.boxer, steps=steps))
     show(teach(Run(data, out / "teacher", seed, device), recipe), None)
 
@@ -90,6 +93,8 @@ def detector(
     """YOLOv8 with attention, for fire and smoke. By default size n, with ECA."""
     from emberhawk_models.detector.train import train_detector
 
+    if frozen and not init:
+        raise InputError("--frozen needs --init: else those layers would stay random")
     recipe = adjusted(recipes.DETECTOR[preset], scale=scale, attention=attention, size=size)
     recipe = adjusted(recipe, epochs=epochs, hours=hours, batch=batch, pasted=pasted)
     with training("detector", data, out, seed, device, init, teacher) as run:

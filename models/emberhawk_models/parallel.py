@@ -9,6 +9,10 @@ from torch import distributed, nn
 from torch.nn.utils import parameters_to_vector
 
 
+def processes() -> int:
+    return int(os.environ.get("WORLD_SIZE", "1"))
+
+
 def rank() -> int:
     return distributed.get_rank() if distributed.is_initialized() else 0
 
@@ -16,7 +20,7 @@ def rank() -> int:
 @contextmanager
 def joined(device: str) -> Iterator[str]:
     """Gives this process's own device."""
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1:
+    if processes() == 1:
         yield device
         return
     if on_gpu := device.startswith("cuda") and torch.cuda.is_available():

@@ -1,4 +1,6 @@
 import json
+import shutil
+from itertools import chain
 
 import cv2
 import numpy as np
@@ -13,46 +15,88 @@ from emberhawk_models.detector.dataset import training_stills
 from emberhawk_models.detector.model import load_detector
 from emberhawk_models.run import Run
 from emberhawk_models.teacher.features import CHANNELS, main_axes
-from emberhawk_models.teacher.lessons import FEATURES, IMITATED, LABELS, Imitator
+from emberhawk_models.teacher.lessons import (
+    FEATURES,
+    IMITATED,
+    LABELS,
+    Imitator,
+    filed_as,
+    training_pictures,
+)
 from emberhawk_models.teacher.teach import surest
 from scenes import meadow, save
+
+
+@pytest.fixture
+def tree(tree, tmp_path):
+    """With a burning picture that has no boxes."""
+    save(shutil.copytree(tree, tmp_path / "data") / "scenes/train/a.png", meadow())
+    return tmp_path / "data"
 
 
 def test_a_teacher_is_made_and_the_detector_learns_from_it(train, tmp_path):
     config = Dinov2Config(hidden_size=72, num_hidden_layers=2, num_attention_heads=2)
     Dinov2Model(config).save_pretrained(tmp_path / "dino")
     told = json.loads(train("teacher", "--model", tmp_path / "dino", "--steps", 1))
-    features = np.load(tmp_path / "teacher" / FEATURES / "0.png.npy")
+    features = np.load(next((tmp_path / "teacher" / FEATURES).glob("0.png-*.npy")))
     assert told["pictures"] == len(list((tmp_path / "teacher" / FEATURES).iterdir()))
     assert features.shape == (15, 20, CHANNELS)
+    (mended := next((tmp_path / "teacher" / LABELS).iterdir())).write_text("1 0.5 0.5 0.2 0.2\n")
+    train("teacher", "--model", tmp_path / "dino", "--steps", 1)
+    assert mended.read_text() == "1 0.5 0.5 0.2 0.2\n"
 
     brief = ("--epochs", 1, "--size", 64, "--pasted", 0, "--init", "shipped", "--frozen", 2)
+    with pytest.raises(InputError, match=r"--teacher .* has nothing for 0\.png"):
+        train("detector", "--teacher", tmp_path, *brief)
     train("detector", "--teacher", tmp_path / "teacher", *brief)
     log = np.genfromtxt(tmp_path / "detector" / "results.csv", delimiter=",", names=True)
     assert 0.5 < log["trainimitation"] < 1.5
     assert not hasattr(load_detector(tmp_path / "detector.safetensors"), "imitator")
 
 
-def test_a_folder_that_is_no_teacher_is_refused(train, tmp_path):
+def test_options_that_cannot_work_are_refused(train, tmp_path, monkeypatch):
     with pytest.raises(InputError, match="--model"):
         train("teacher", "--model", tmp_path)
-    with pytest.raises(InputError, match="not a folder that `emberhawk-train teacher` wrote"):
+    with pytest.raises(InputError, match="run `emberhawk-train teacher`"):
         train("gate", "--teacher", tmp_path)
+    with pytest.raises(InputError, match="--frozen needs --init"):
+        train("detector", "--frozen", 2)
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.raises(InputError, match="without torchrun"):
+        train("teacher")
 
 
-def test_a_burning_picture_trains_the_detector_only_once_it_has_boxes(tmp_path):
+@pytest.fixture
+def lessons(tmp_path):
+    """A data folder that is its own teacher's too. That found a box in one of two scenes."""
     for path in ("boxes/images/train/a.png", "scenes/train/b.png", "scenes/train/c.png"):
         save(tmp_path / path, meadow())
     (tmp_path / FEATURES).mkdir()
     (tmp_path / LABELS).mkdir()
-    (tmp_path / LABELS / "scenes-b.png.txt").write_text("1 0.5 0.5 0.5 0.5\n")
+    for still in chain(*training_pictures(tmp_path)):
+        (tmp_path / FEATURES / f"{filed_as(still)}.npy").touch()
+        box = "1 0.5 0.5 0.5 0.5\n" if still.name == "scenes-b.png" else ""
+        (tmp_path / LABELS / f"{filed_as(still)}.txt").write_text(box)
+    return tmp_path
 
-    def boxes(teacher):
-        stills = training_stills(Run(tmp_path, tmp_path, teacher=teacher), 0)
-        return {still.name: still.boxes.tolist() for still in stills}
 
-    assert boxes(None) == {"a.png": []}
-    assert boxes(tmp_path) == {"a.png": [], "scenes-b.png": [[1, 0.25, 0.25, 0.75, 0.75]]}
+def boxes(data, teacher):
+    stills = training_stills(Run(data, data, teacher=teacher), 0)
+    return {still.name: still.boxes.tolist() for still in stills}
+
+
+def test_a_burning_picture_trains_the_detector_only_once_it_has_boxes(lessons):
+    assert boxes(lessons, None) == {"a.png": []}
+    assert boxes(lessons, lessons) == {"a.png": [], "scenes-b.png": [[1, 0.25, 0.25, 0.75, 0.75]]}
+
+
+def test_a_picture_that_the_teacher_has_not_seen_or_not_yet_boxed_is_refused(lessons):
+    next((lessons / LABELS).glob("scenes-c.png-*")).unlink()
+    with pytest.raises(InputError, match=r"nothing for scenes-c\.png"):
+        boxes(lessons, lessons)
+    save(lessons / "scenes/train/b.png", meadow() // 2)
+    with pytest.raises(InputError, match=r"nothing for scenes-b\.png"):
+        boxes(lessons, lessons)
 
 
 def test_only_boxes_near_the_best_of_their_class_are_kept():

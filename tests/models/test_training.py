@@ -19,7 +19,6 @@ from emberhawk_export.parity import ParityError, check_parity
 from emberhawk_models import fitting
 from emberhawk_models.datasets.stills import read_boxes
 from emberhawk_models.detector.train import Trainer, train_detector
-from emberhawk_models.gate.model import Gate
 from emberhawk_models.gate.train import starting_gate
 from emberhawk_models.recipes import GATE, DetectorRecipe, Phase
 from emberhawk_models.run import Run

@@ -1,6 +1,7 @@
 """The detector's data, in the forms that Ultralytics' trainer takes."""
 
 import json
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from emberhawk_models.datasets.labels import label_text
 from emberhawk_models.datasets.stills import Still, boxed, unboxed
 from emberhawk_models.detector.collage import Collage
 from emberhawk_models.detector.model import LABELS
+from emberhawk_models.parallel import rank
 from emberhawk_models.run import Run
 from emberhawk_models.teacher.lessons import IMITATED, taught, training_pictures
 
@@ -63,13 +65,14 @@ class Collages(Dataset[dict[str, Array]]):
 
 
 def write_checks(data: Path, folder: Path, size: int) -> Path:
-    """Copies `val` to where Ultralytics may write its cache. The description marks a whole copy."""
+    """Copies `val`, as it is now, to where Ultralytics may write its cache."""
+    if not (checks := boxed(data, "val")):
+        raise InputError(f"{data / 'boxes' / 'images' / 'val'}: no pictures")
     description = folder / "data.yaml"
-    if not description.exists():
-        if not (checks := boxed(data, "val")):
-            raise InputError(f"{data / 'boxes' / 'images' / 'val'}: no pictures")
+    if not rank():
+        shutil.rmtree(folder, ignore_errors=True)
         for part in ("images", "labels"):
-            (folder / part).mkdir(parents=True, exist_ok=True)
+            (folder / part).mkdir(parents=True)
         for still in checks:
             packed = cv2.imencode(".jpg", still.for_input(size).pixels)[1]
             packed.tofile(folder / "images" / f"{still.name}.jpg")

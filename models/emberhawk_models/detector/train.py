@@ -10,6 +10,7 @@ from ultralytics.nn.tasks import load_checkpoint
 from ultralytics.utils.torch_utils import strip_optimizer
 
 from emberhawk.errors import InputError
+from emberhawk_models.datasets.stills import Still
 from emberhawk_models.detector.dataset import Collages, training_stills, write_checks
 from emberhawk_models.detector.model import build_detector
 from emberhawk_models.muon import Muon
@@ -23,11 +24,13 @@ MAY_DIFFER = (".attention.", "model.22.cv3.")  # COCO's class head is for 80 cla
 
 
 class Trainer(DetectionTrainer):
-    def __init__(self, run: Run, recipe: DetectorRecipe, start: Any, **overrides: object) -> None:
+    def __init__(
+        self, run: Run, recipe: DetectorRecipe, start: Any, stills: list[Still], **overrides: object
+    ) -> None:
         threads = torch.get_num_threads()
         super().__init__(overrides=overrides)
         torch.set_num_threads(threads)  # Ultralytics has just changed it
-        self.run, self.recipe, self.start = run, recipe, start
+        self.run, self.recipe, self.start, self.stills = run, recipe, start, stills
         self.world_size = 1  # its own multi-process code is for GPUs only; `agree` stands in
 
     def get_model(self, cfg: Any = None, weights: Any = None, verbose: bool = True) -> Any:
@@ -37,7 +40,7 @@ class Trainer(DetectionTrainer):
 
     def build_dataset(self, img_path: str, mode: str = "train", batch: int | None = None) -> Any:
         if mode == "train":
-            return Collages(training_stills(self.run, self.recipe.pasted), self.args.imgsz)
+            return Collages(self.stills, self.args.imgsz)
         return super().build_dataset(img_path, mode, batch)
 
     def preprocess_batch(self, batch: dict[str, Any]) -> dict[str, Any]:
@@ -102,13 +105,14 @@ def train_detector(run: Run, recipe: DetectorRecipe) -> None:
     if last.exists() and load_checkpoint(last)[1]["epoch"] in ended:
         print(f"{run.folder}: all its epochs are done")
         return
-    start = starting_model(run, recipe)
+    start, stills = starting_model(run, recipe), training_stills(run, recipe.pasted)
     with leader_first():
         description = write_checks(run.data, run.folder / "data", recipe.size)
     Trainer(
         run,
         recipe,
         start,
+        stills,
         model=f"yolov8{recipe.scale}.yaml",
         data=str(description),
         save_dir=str(run.folder.resolve()),

@@ -17,6 +17,7 @@ from emberhawk.errors import InputError
 from emberhawk.perception.tensors import to_tensor
 from emberhawk_models.datasets.stills import Still
 from emberhawk_models.precision import has_bfloat16
+from emberhawk_models.teacher.lessons import filed_as
 
 BATCH = 8
 WAVES = 5
@@ -31,17 +32,18 @@ def open_teacher(name: str, device: str) -> Any:
         model: Any = Dinov2Model.from_pretrained(name)
     except (OSError, ValueError) as error:
         raise InputError(f"--model {name}: {' '.join(str(error).split())}") from None
-    return model.eval().to(device, torch.bfloat16 if has_bfloat16() else torch.float32)
+    halved = device == "cpu" and has_bfloat16()
+    return model.eval().to(device, torch.bfloat16 if halved else torch.float32)
 
 
 def write_features(teacher: Any, stills: list[Still], folder: Path) -> None:
     """Skips the pictures that have theirs."""
     folder.mkdir(parents=True, exist_ok=True)
     basis = _basis(teacher, stills, folder.with_name("basis.safetensors"))
-    missing = [still for still in stills if not (folder / f"{still.name}.npy").exists()]
+    missing = [still for still in stills if not (folder / f"{filed_as(still)}.npy").exists()]
     seen = track(_look(teacher, missing), "features", len(missing), console=Console(stderr=True))
     for still, cells in seen:
-        with (draft := folder / f"{still.name}.tmp").open("wb") as file:
+        with (draft := folder / f"{filed_as(still)}.tmp").open("wb") as file:
             np.save(file, ((cells - basis["mean"]) @ basis["axes"]).half().numpy())
         draft.replace(draft.with_suffix(".npy"))
 

@@ -1,5 +1,6 @@
 """What a teacher leaves in its folder, and how a smaller model learns from it."""
 
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,21 +23,28 @@ def training_pictures(data: Path) -> tuple[list[Still], list[Still]]:
     return boxed(data, "train"), rest + video_frames(data, "train", FRAMES_PER_CLIP)
 
 
+def filed_as(still: Still) -> str:
+    """With a checksum, so that a picture never gets what was made for another of its name."""
+    picture = still.picture
+    content = picture.read_bytes() if isinstance(picture, Path) else picture.tobytes()
+    return f"{still.name}-{zlib.crc32(content):08x}"
+
+
 def taught(stills: list[Still], folder: Path | None) -> list[Still]:
     """With the teacher's features, and its boxes where a burning picture had none."""
-    if folder is None:
-        return stills
-    if not (folder / FEATURES).is_dir():
-        raise InputError(f"--teacher {folder}: not a folder that `emberhawk-train teacher` wrote")
-    return [_taught(still, folder) for still in stills]
+    return [_taught(still, folder) for still in stills] if folder else stills
 
 
 def _taught(still: Still, folder: Path) -> Still:
-    if (features := folder / FEATURES / f"{still.name}.npy").exists():
-        still = replace(still, features=features)
-    if still.burning and not len(still.boxes):
-        return replace(still, boxes=read_boxes(folder / LABELS / f"{still.name}.txt"))
-    return still
+    name, needs_boxes = filed_as(still), still.burning and not len(still.boxes)
+    features, labels = folder / FEATURES / f"{name}.npy", folder / LABELS / f"{name}.txt"
+    if not features.exists() or (needs_boxes and not labels.exists()):
+        raise InputError(
+            f"--teacher {folder}: has nothing for {still.name}; run `emberhawk-train teacher` to"
+            " its end on this data, and name the `teacher` folder that it writes"
+        )
+    boxes = read_boxes(labels) if needs_boxes else still.boxes
+    return replace(still, features=features, boxes=boxes)
 
 
 def read_features(path: Path, channels: int = IMITATED) -> Array:
