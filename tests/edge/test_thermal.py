@@ -172,15 +172,25 @@ def test_only_a_peak_well_above_the_ground_or_near_white_reaches_the_network(gro
     assert ([10, 10] in heat_map.promising(heat_map.peaks()).tolist()) == kept
 
 
-def test_a_doubtful_peak_counts_only_where_it_adjoins_a_sure_one():
-    bundle, scene = open_bundle(), np.full((128, 256), 20, np.uint8)
+def sure_and_doubtful(zoom=1, mopup=False):
+    bundle, scene = open_bundle(), np.full((512, 640), 20, np.uint8)
     bundle.manifest.thermal.min_score, bundle.manifest.thermal.join_score = 0.9, 0.6
-    scene[40:50, 8:32], scene[40:50, 34:60] = 250, 200  # one front, over two cells
+    scene[40:50, 8:32], scene[40:50, 38:60] = 250, 200  # one front, over two cells
     scene[100:110, 200:220] = 200
 
     def scored_by_level(inputs):
         return {"scores": inputs["patches"][:, 0, 16, 16]}
 
     backend = SimpleNamespace(load=lambda *_: scored_by_level)
-    found = ThermalFinder(bundle, backend, ThermalSettings())(scene)
-    assert [(s.box, s.score) for s in found] == [((8, 40, 60, 50), pytest.approx(0.98, abs=0.01))]
+    finder = ThermalFinder(bundle, backend, ThermalSettings(), mopup)
+    return [s for s in finder(scene.repeat(zoom, 0).repeat(zoom, 1)) if s.label == "fire"]
+
+
+def test_a_doubtful_peak_counts_only_where_it_adjoins_a_sure_one():
+    [found] = sure_and_doubtful()
+    assert (found.box, found.score) == ((8, 40, 60, 50), pytest.approx(0.98, abs=0.01))
+
+
+@pytest.mark.parametrize("options", [{"zoom": 2}, {"mopup": True}])
+def test_a_doubtful_peak_is_never_a_fire_of_its_own(options):
+    assert len(sure_and_doubtful(**options)) == 1

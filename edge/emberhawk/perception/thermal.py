@@ -29,7 +29,7 @@ class ThermalFinder:
 
     def __call__(self, pixels: Array) -> list[Sighting]:
         heat = decode_heat(pixels, self._settings)
-        flame = self._flame_scores(heat)
+        flame = self._sure_fronts(self._flame_scores(heat))
         scores = np.maximum(flame, hotspot_scores(heat, self._settings)) if self._mopup else flame
         found = [s for s in self._sightings(scores, flame, heat) if not is_sun(heat, s.box)]
         return [sighting for sighting in found if sighting.score >= (self._settings.min_score or 0)]
@@ -45,7 +45,7 @@ class ThermalFinder:
         return scores
 
     def _classify(self, heat: Heat) -> Array:
-        """A score for each pixel: that of the burning peak it belongs to, or 0."""
+        """A score for each pixel: that of the likely peak it belongs to, or 0."""
         heat_map = HeatMap.of(heat)
         peaks = heat_map.promising(heat_map.peaks())
         verdicts = self._verdicts(heat_map.patches(peaks))
@@ -53,11 +53,21 @@ class ThermalFinder:
             return np.zeros(heat.values.shape, np.float32)
         likely = verdicts > min(self._spec.join_score, self._min_score)
         scores = _painted(heat_map, peaks[likely], verdicts[likely])
-        # A doubtful peak counts where it adjoins a sure one, as the rest of its front.
-        regions: Array = cv2.connectedComponents(cv2.dilate((scores > 0).view(np.uint8), JOIN))[1]
-        sure = np.zeros(regions.max() + 1, np.float32)
-        sure[regions[scores > self._min_score]] = 1
-        return heat_map.enlarged(scores * sure[regions], heat.values.shape)
+        return heat_map.enlarged(scores, heat.values.shape)
+
+    def _sure_fronts(self, flame: Array) -> Array:
+        """A doubtful peak counts only in one sighting with a sure one, as the rest of its front."""
+        if not (hot := flame > 0).any():
+            return flame
+        regions, scores = self._regions(hot), flame[hot]
+        flame[hot] = scores * np.isin(regions, regions[scores >= self._min_score])
+        return flame
+
+    def _regions(self, hot: Array) -> Array:
+        """For each hot pixel, the number of its sighting."""
+        joined = cv2.dilate(hot.view(np.uint8), JOIN[:2, :2] if self._mopup else JOIN)
+        regions: Array = cv2.connectedComponents(joined)[1][hot]
+        return regions
 
     def _verdicts(self, patches: Array) -> Array:
         size = self._spec.batch
@@ -69,9 +79,7 @@ class ThermalFinder:
     def _sightings(self, scores: Array, flame: Array, heat: Heat) -> list[Sighting]:
         if not (hot := scores > 0).any():
             return []
-        rows, columns = np.nonzero(hot)
-        joined = cv2.dilate(hot.astype(np.uint8), JOIN[:2, :2] if self._mopup else JOIN)
-        regions = cv2.connectedComponents(joined)[1][rows, columns]
+        (rows, columns), regions = np.nonzero(hot), self._regions(hot)
         order = np.argsort(regions, kind="stable")
         clips_at = self._clips_at(heat.values)
         found = []
