@@ -46,10 +46,14 @@ class TeacherRecipe:
 
 @dataclass(frozen=True)
 class GateRecipe:
+    """`balance` and `cost` weigh the policy's losses for uneven actions and for GFLOPs."""
+
     backbone: Phase = Phase(4500, 0.003)
     memory: Phase = Phase(500, 0.0003)
     policy: Phase = Phase(500, 0.001)
     flights: int = 1200
+    balance: float = 0.1
+    cost: float = 1.0
 
     def shortened(self, stream_steps: int | None, flights: int | None) -> "GateRecipe":
         memory, policy = (adjusted(each, steps=stream_steps) for each in (self.memory, self.policy))
@@ -85,6 +89,8 @@ GATE = {
         backbone=Phase(123_000, 0.01, "sgd", (0.5, 0.7, 0.9), 0),
         memory=Phase(513, 1.45e-5, "adam", (), 0),
         policy=Phase(513, 0.01, "sgd", (), 0),
+        balance=0.3,
+        cost=0.1,
     ),
 }
 THERMAL = {

@@ -9,6 +9,7 @@ from emberhawk_models.gate.model import FEATURES, GFLOPS, PACING, STATE, Backbon
 from emberhawk_models.gate.streams import Streams, encode
 from emberhawk_models.gate.train import StreamLearner
 from emberhawk_models.gate.walk import station_points, walk
+from emberhawk_models.recipes import GateRecipe
 from emberhawk_models.weights import load_weights
 from scenes import meadow
 
@@ -54,7 +55,8 @@ def test_station_points_lie_ahead_in_clip_mode_and_never_in_stream_mode():
 def test_the_balance_loss_punishes_a_one_sided_policy_and_every_loss_reaches_the_policy():
     gate = Gate()
     gate.policy.choose.bias.data[3] = 6
-    losses = StreamLearner(gate, streams(8, 4)).policy_losses(0.0, np.random.default_rng(0))
+    learner = StreamLearner(gate, streams(8, 4), GateRecipe(balance=0.3))
+    losses = learner.policy_losses(0.0, np.random.default_rng(0))
     assert losses["balance"].item() == pytest.approx(0.3 * 1.5, abs=0.03)
     for loss in losses.values():
         assert torch.autograd.grad(loss, gate.policy.choose.weight, retain_graph=True)[0].any()

@@ -24,13 +24,12 @@ from emberhawk_models.teacher.lessons import taught, training_pictures
 from emberhawk_models.weights import load_imagenet, load_weights
 
 BATCH = 24
-BALANCE_WEIGHT, COST_WEIGHT = 0.3, 0.1
 HOTTEST, COLDEST = 5.0, 0.1  # Gumbel-softmax temperatures
 
 
 class StreamLearner:
-    def __init__(self, gate: Gate, shots: Streams) -> None:
-        self.gate, self.shots = gate, shots
+    def __init__(self, gate: Gate, shots: Streams, recipe: GateRecipe) -> None:
+        self.gate, self.shots, self.recipe = gate, shots, recipe
         # Streams never start afresh, so the GRU meets the states of a long flight.
         self.carried = shots.features.new_zeros(BATCH, STATE)
 
@@ -53,8 +52,8 @@ class StreamLearner:
         return {
             "stream": _classification(flown.logits[flown.live], flown.burning[flown.live]),
             "clip": _classification(ever, streams.burning.amax(1)),
-            "balance": BALANCE_WEIGHT * (shares - 1 / shares.shape[1]).abs().sum(1).mean(),
-            "cost": COST_WEIGHT * costs.mean(),
+            "balance": self.recipe.balance * (shares - 1 / shares.shape[1]).abs().sum(1).mean(),
+            "cost": self.recipe.cost * costs.mean(),
         }
 
 
@@ -98,7 +97,7 @@ def starting_gate(run: Run) -> Gate:
 
 
 def train_streams(run: Run, recipe: GateRecipe, gate: Gate, shots: Streams) -> None:
-    learner = StreamLearner(gate.requires_grad_(False), shots)
+    learner = StreamLearner(gate.requires_grad_(False), shots, recipe)
     fit(run, "memory", gate.memory.requires_grad_(), learner.memory_losses, recipe.memory)
     gate.requires_grad_(False)
     fit(run, "policy", gate.policy.requires_grad_(), learner.policy_losses, recipe.policy)
