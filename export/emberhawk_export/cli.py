@@ -24,10 +24,10 @@ def export(
     out: Annotated[Path, typer.Option(help="The bundle's folder.")],
     height: Annotated[
         int, typer.Option(min=STRIDE, max=4096, help="Of the detector's input.")
-    ] = 256,
+    ] = 224,
     width: Annotated[
         int, typer.Option(min=STRIDE, max=4096, help="Of the detector's input.")
-    ] = 384,
+    ] = 320,
     terms: Annotated[str | None, typer.Option(help="The terms of your training data.")] = None,
     source: Annotated[
         list[str] | None, typer.Option(help="A source of your training data; repeat it.")

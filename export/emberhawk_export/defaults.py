@@ -25,6 +25,8 @@ SHIPPED_DATA = TrainingData(
         "FLAME 3 (Hopkins and others): CC BY-NC 4.0, or no licence stated",
         "HIT-UAV (Suo and others): CC BY 4.0",
         "Aerial surveys, web pictures and video (see docs/models.md): mixed or no licence",
+        "DINOv2 (Meta), as a teacher: Apache-2.0",
+        "MobileNetV2 (timm), as the gate's start: Apache-2.0, from ImageNet's research-only data",
     ],
 )
 
@@ -45,7 +47,8 @@ def new_manifest(height: int, width: int, training_data: TrainingData) -> Manife
             labels=list(LABELS),
             min_score=0.2,
             overlap=0.5,
-            confirm_score={"fire": 0.35, "smoke": 0.35},
+            confirm_score={"fire": 0.45, "smoke": 0.35},
+            flagged_confirm_score=0.25,
         ),
         gate=GateSpec(
             graph="gate-step.onnx",
