@@ -63,7 +63,7 @@ def new_manifest(height: int, width: int, training_data: TrainingData) -> Manife
             graph="thermal.onnx",
             weights="thermal.safetensors",
             batch=16,
-            min_score=0.95,
+            min_score=0.9,
             join_score=0.6,
         ),
         training_data=training_data,

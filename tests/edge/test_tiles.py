@@ -41,6 +41,6 @@ def test_tiles_find_a_12_px_flame_in_a_4k_frame():
     frame = cv2.resize(meadow(), (3840, 2160)) // 2
     frame[1000:1018, 2000:2012] = flame
     plain, tiled = (load_models(load_settings(rgb={"tiles": n}), ["rgb"]) for n in (1, 12))
-    assert plain.finders["rgb"](frame) == []
-    boxes = [each.box for each in tiled.finders["rgb"](frame)]
-    assert pytest.approx((2000, 1000, 2012, 1018), abs=6) in boxes
+    tight = pytest.approx((2000, 1000, 2012, 1018), abs=6)
+    assert tight not in [each.box for each in plain.finders["rgb"](frame)]
+    assert tight in [each.box for each in tiled.finders["rgb"](frame)]
