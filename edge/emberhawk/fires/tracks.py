@@ -97,11 +97,14 @@ class Tracker:
         if not (sightings and self.tracks):
             return {}
         known = np.array([track.box for track in self.tracks])
-        smoke = np.array([track.sighting.label == "smoke" for track in self.tracks])
         reach = REACH + np.array([track.doubt for track in self.tracks])
+        all_seen = np.concatenate([boxes[:, :2].min(0), boxes[:, 2:].max(0)])
+        near = np.flatnonzero(gaps(all_seen, known) <= reach).tolist()  # most are far behind
+        smoke = np.array([self.tracks[index].sighting.label == "smoke" for index in near], bool)
         seen_smoke = np.array([[sighting.label == "smoke"] for sighting in sightings])
-        allowed = (gaps(boxes[:, None], known) <= reach) & (smoke == seen_smoke)
-        return closest_pairs(np.abs(boxes[:, None] - known).sum(2), allowed)
+        allowed = (gaps(boxes[:, None], known[near]) <= reach[near]) & (smoke == seen_smoke)
+        pairs = closest_pairs(np.abs(boxes[:, None] - known[near]).sum(2), allowed)
+        return {row: near[column] for row, column in pairs.items()}
 
     def _move_to(self, frame: Frame) -> None:
         before, self._thumbnail = self._thumbnail, thumbnail(frame.pixels)
