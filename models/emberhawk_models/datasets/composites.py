@@ -5,6 +5,7 @@ import numpy as np
 from numpy.random import Generator
 
 from emberhawk.frames import Array
+from emberhawk_models.datasets.decoys import with_decoys
 from emberhawk_models.datasets.stills import FIRE, SMOKE, Still
 
 SMOKE_COLOURS = [(240, 235, 230), (225, 210, 195), (205, 190, 175), (170, 180, 190), (45, 45, 50)]
@@ -23,7 +24,7 @@ def composites(boxed: list[Still], backgrounds: list[Still], count: int, seed: i
 
 
 def _compose(name: str, background: Array, flames: list[Array], rng: Generator) -> Still:
-    picture = background[:, :: rng.choice([-1, 1])].astype(np.float32)
+    picture = with_decoys(background[:, :: rng.choice([-1, 1])], rng)
     night = rng.random() < 0.12
     picture *= rng.uniform(0.1, 0.35) if night else rng.uniform(0.7, 1.05)
     source = rng.uniform([0.12, 0.35], [0.88, 0.9]) * picture.shape[1::-1]
