@@ -34,7 +34,7 @@ def _roof(picture: Array, centre: Array, size: float, sun: Array, rng: Generator
     """Two slopes, one of them lit, and a shadow."""
     sides = size, size * rng.uniform(0.45, 1)
     corners = cv2.boxPoints((centre.tolist(), sides, rng.uniform(0, 360)))
-    corners += rng.normal(0, 0.04 * size, corners.shape)
+    corners = corners + rng.normal(0, 0.04 * size, corners.shape)
     ridge = (corners[[1, 0]] + corners[[2, 3]]) / 2
     colour = _warm(rng, (0.35, 0.9), (0.8, 1))
     _fill(picture, corners + sun * size, np.full(3, rng.uniform(20, 70)))
