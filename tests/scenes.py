@@ -49,15 +49,13 @@ def endless_thermal(folder, **scene):
     return folder
 
 
-def write_video(path, frames, times_ms=None, codec="ffv1", rotation=0):
+def write_video(path, frames, times_ms=None, codec="ffv1", rotation=0, grey="gray16le"):
     """Lossless unless another codec is named. Ten frames a second unless times are given."""
     deep = frames[0].ndim == 2
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=10)
         stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = (
-            "gray16le" if deep else {"ffv1": "bgr0", "png": "rgb24"}.get(codec, "yuv420p")
-        )
+        stream.pix_fmt = grey if deep else {"ffv1": "bgr0", "png": "rgb24"}.get(codec, "yuv420p")
         stream.codec_context.time_base = Fraction(1, 1000)
         if rotation:
             stream.set_display_rotation(rotation)

@@ -61,6 +61,18 @@ def test_16_bit_thermal_video_keeps_its_counts(tmp_path):
     assert np.array_equal([frame.pixels for frame in source.frames], counts)
 
 
+@pytest.mark.parametrize(
+    ("codec", "grey", "cut"),
+    [("png", "gray16be", True), ("ffv1", "gray14le", True), ("ffv1", "gray16le", False)],
+)
+def test_thermal_video_never_loses_its_depth_in_silence(tmp_path, caplog, codec, grey, cut):
+    counts = [(celsius() * 100 + 27315).astype(np.uint16)]
+    video = write_video(tmp_path / "t.avi", counts, codec=codec, grey=grey)
+    source = open_source("thermal", ThermalSettings(source=str(video)))
+    (pixels,) = [frame.pixels for frame in source.frames]
+    assert (pixels.dtype == np.uint8, "t.avi: cut to 8 bits" in caplog.text) == (cut, cut)
+
+
 def test_a_video_past_the_limit_is_refused(tmp_path):
     with pytest.raises(InputError, match="16400 x 16 is past the limit"):
         frames_of(write_video(tmp_path / "wide.mkv", [np.zeros((16, 16_400, 3), np.uint8)]))

@@ -1,5 +1,6 @@
 """Each kind of video source, opened through OpenCV."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -13,7 +14,14 @@ TIMEOUTS = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, 8000, cv2.CAP_PROP_READ_TIMEOUT_MSEC
 APPSINK = "appsink drop=true max-buffers=1 sync=false"
 TO_BGR = "videoconvert ! video/x-raw,format=BGR"
 GREY_16 = int.from_bytes(b"Y1\x00\x10", "little")  # FFmpeg's tag for gray16le
+DEEP_GREYS = {  # its tags for grey of over 8 bits, in either byte order
+    int.from_bytes(b"Y1\x00" + bytes([bits]), order)
+    for bits in range(9, 17)
+    for order in ("little", "big")
+}
 TEXT = cv2.VideoWriter.fourcc(*"ansi")  # FFmpeg will play a text file as a video
+
+log = logging.getLogger(__name__)
 
 
 def public_name(source: str) -> str:
@@ -34,10 +42,17 @@ def open_video(source: str, settings: CameraSettings) -> cv2.VideoCapture:
     width, height = capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
     check_size(int(width), int(height), public_name(source))
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    deep = capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT) == GREY_16
-    if deep and isinstance(settings, ThermalSettings):
-        capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+    if isinstance(settings, ThermalSettings):
+        _keep_depth(capture, source)
     return capture
+
+
+def _keep_depth(capture: cv2.VideoCapture, source: str) -> None:
+    layout = capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT)
+    if layout == GREY_16:
+        capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
+    elif layout in DEEP_GREYS:
+        log.warning("%s: cut to 8 bits; only gray16le video keeps its depth", public_name(source))
 
 
 def _file(source: str, _: CameraSettings) -> cv2.VideoCapture:
