@@ -12,6 +12,7 @@ import pytest
 
 from emberhawk import InputError, load_settings
 from emberhawk.perception import models as loading
+from emberhawk.perception.detector import Detector
 from emberhawk.perception.models import best_models, load_models
 from emberhawk.runtime.backend import BackendError, EngineMissing
 from emberhawk.runtime.bundle import open_bundle
@@ -110,6 +111,14 @@ def test_the_self_test_catches_a_model_that_returns_nan_or_nothing(built, faults
 def test_the_self_test_would_catch_a_detector_whose_scores_alone_are_dead():
     expected = stored_case(BUNDLE, "detector.onnx")[1]["boxes"]
     assert excess(expected * np.array([1, 1, 1, 1, 0, 0])[:, None], expected) > 1
+
+
+@pytest.mark.parametrize("overflow", [np.nan, np.inf])
+def test_a_box_that_overflowed_hides_no_sound_one(overflow):
+    detector = Detector(open_bundle(), OnnxRuntime())
+    fitted = detector.fit(np.zeros((detector.spec.height, detector.spec.width, 3), np.uint8))
+    raw = np.array([[50, 50, overflow, 20, 0.9, 0], [50, 50, 20, 20, 0.8, 0]], np.float32).T
+    assert [(s.score, s.box) for s in detector.read(raw, fitted)] == [(0.8, (40, 40, 60, 60))]
 
 
 def test_a_model_that_fails_on_the_cpu_too_is_not_used(monkeypatch):

@@ -1,5 +1,6 @@
 """The YOLOv8-ECA detector: flame and smoke in an RGB frame."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -59,6 +60,7 @@ class Detector:
     def read(self, raw: Array, fitted: Fitted) -> list[Sighting]:
         """Few boxes pass the least score, and for so few, lists are faster than arrays."""
         rows = raw.T[raw[4:].max(0) > self._min_score].tolist()
+        rows = [row for row in rows if math.isfinite(sum(row))]  # FP16 can overflow
         scores = [max(row[4:]) for row in rows]
         kinds = [row.index(score, 4) - 4 for row, score in zip(rows, scores, strict=True)]
         boxes = [(x - width / 2, y - height / 2, width, height) for x, y, width, height, *_ in rows]
