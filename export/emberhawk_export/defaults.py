@@ -64,7 +64,7 @@ def new_manifest(height: int, width: int, training_data: TrainingData) -> Manife
             weights="thermal.safetensors",
             batch=16,
             min_score=0.9,
-            join_score=0.6,
+            join_score=0.15,
         ),
         training_data=training_data,
         self_test="self-test.npz",

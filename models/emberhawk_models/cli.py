@@ -138,8 +138,10 @@ def thermal(
     """The thermal classifier."""
     from emberhawk_models.thermal.train import train_thermal
 
+    recipe = recipes.THERMAL[preset]
+    lr = FINE_TUNING_LR if init and preset == "default" else None
     with training("thermal", data, out, seed, device, init) as run:
-        train_thermal(run, recipes.THERMAL[preset].shortened(steps))
+        train_thermal(run, adjusted(recipe, phase=adjusted(recipe.phase, steps=steps, lr=lr)))
 
 
 @app.command()

@@ -9,7 +9,7 @@ from emberhawk_models.datasets import thermal
 from emberhawk_models.datasets.thermal import LabelledHeat, distance_to, read_heat, read_picture
 from emberhawk_models.thermal.flameseg import flame_mask
 from emberhawk_models.thermal.metric import MetricHead
-from emberhawk_models.thermal.samples import labelled_patches
+from emberhawk_models.thermal.samples import labelled_patches, varied
 from emberhawk_models.thermal.train import ThermalModel
 from emberhawk_models.weights import load_weights
 from scenes import celsius
@@ -76,3 +76,13 @@ def test_flameseg_marks_lie_on_the_real_fire(data):
     marks = flame_mask(read_picture(pair.with_suffix(".rgb.jpg")))
     hot = read_heat(pair.with_suffix(".celsius.tiff")).values > 150
     assert marks.sum() > 100 and (distance_to(hot)[marks] <= 15).mean() > 0.9
+
+
+def test_a_front_that_the_varied_gain_dims_is_not_taught_as_flame():
+    values = np.tile(np.linspace(170, 255, 64, dtype=np.float32), (64, 1))
+    front = LabelledHeat(Heat(values, "level"), np.full(values.shape, thermal.FLAME, np.int8))
+    copies = [varied(front, np.random.default_rng(seed)) for seed in range(20)]
+    levels = np.concatenate([copy.heat.values.ravel() for copy in copies])
+    burning = np.concatenate([copy.labels.ravel() for copy in copies]) == thermal.FLAME
+    assert levels[burning].min() == 181 and levels[~burning].max() == 180
+    assert (front.labels == thermal.FLAME).all()

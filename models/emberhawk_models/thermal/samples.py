@@ -25,6 +25,7 @@ SOURCES = (
 IGNITED_COPIES, ROOFED_COPIES = 6, 4
 MOST_PAIRS = 600  # of each class: FLAME 2 has 53,451, at 30 a second
 PAIR_COPIES, MOST_PAIR_COPIES = 25, 3600  # of each, and in all
+DIMMEST_FRONT = 180
 PER_CLASS = 24  # from one frame
 
 
@@ -45,7 +46,7 @@ def training_patches(data: Path, seed: int) -> tuple[Array, Array]:
     frames += _paired_frames(data)
     kept = []
     for frame in track(frames, "patches"):
-        patches, labels = labelled_patches(_vary(frame, rng))
+        patches, labels = labelled_patches(varied(frame, rng))
         # Dim cells are many and easy: prefer the bright ones.
         order = np.argsort(-patches[:, 0, 16, 16] - rng.uniform(0, 0.4, len(labels)))
         for label in (CLEAR, FLAME):
@@ -61,7 +62,7 @@ def _paired_frames(data: Path) -> list[LabelledHeat]:
     return frames * min(PAIR_COPIES, MOST_PAIR_COPIES // max(len(frames), 1))
 
 
-def _vary(frame: LabelledHeat, rng: Generator) -> LabelledHeat:
+def varied(frame: LabelledHeat, rng: Generator) -> LabelledHeat:
     """Another range, framing and gain."""
     kept = rng.uniform(0.6, 1, 2) * frame.labels.shape
     (top, left), (height, width) = rng.uniform(0, frame.labels.shape - kept), kept
@@ -78,6 +79,8 @@ def _vary(frame: LabelledHeat, rng: Generator) -> LabelledHeat:
     level = (values / 255) ** float(np.exp(rng.normal(0, 0.2))) * rng.uniform(0.9, 1.2)
     noise = rng.standard_normal(level.shape, np.float32) * rng.uniform(0, 2)
     values = (255 * (black + (1 - black) * level) + noise).round().clip(0, 255)
+    if frame.heat.unit == "level":  # a front dimmed that far is no different from sunlit ground
+        labels[(labels == FLAME) & (values <= DIMMEST_FRONT)] = UNKNOWN
     return LabelledHeat(Heat(values, "level"), labels)
 
 
