@@ -63,7 +63,7 @@ def test_16_bit_thermal_video_keeps_its_counts(tmp_path):
 
 @pytest.mark.parametrize(
     ("codec", "grey", "cut"),
-    [("png", "gray16be", True), ("ffv1", "gray14le", True), ("ffv1", "gray16le", False)],
+    [("png", "gray16be", True), ("ffv1", "gray12le", True), ("ffv1", "gray16le", False)],
 )
 def test_thermal_video_never_loses_its_depth_in_silence(tmp_path, caplog, codec, grey, cut):
     counts = [(celsius() * 100 + 27315).astype(np.uint16)]
