@@ -47,7 +47,7 @@ def new_manifest(height: int, width: int, training_data: TrainingData) -> Manife
             labels=list(LABELS),
             min_score=0.2,
             overlap=0.5,
-            confirm_score={"fire": 0.45, "smoke": 0.35},
+            confirm_score={"fire": 0.35, "smoke": 0.35},
             flagged_confirm_score=0.25,
         ),
         gate=GateSpec(
