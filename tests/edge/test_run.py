@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 import subprocess
+import sys
 
 import jsonschema
 import pytest
@@ -175,3 +176,10 @@ def test_the_log_does_not_call_a_fire_of_an_earlier_flight_new(capsys):
     narrate(scripted.fire(1, revision=4))
     narrate(scripted.fire(2))
     assert re.findall(r"update on \d|FIRE \d", capsys.readouterr().out) == ["update on 1", "FIRE 2"]
+
+
+def test_the_service_starts_without_the_libraries_of_other_commands():
+    program = "import sys, emberhawk.cli.app, emberhawk.service; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
+    assert "onnxruntime" in loaded
+    assert not loaded & {"flask", "rasterio", "rich", "shapely", "torch"}

@@ -1,4 +1,4 @@
-"""The `emberhawk` command."""
+"""The `emberhawk` command. Each command imports its own slow libraries, so `run` starts soon."""
 
 import json
 from importlib.metadata import version

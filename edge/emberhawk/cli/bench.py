@@ -3,8 +3,6 @@
 from typing import Annotated, Any
 
 import typer
-from rich.console import Console
-from rich.table import Column, Table
 
 from emberhawk.cli.lines import say_json
 from emberhawk.cli.options import Config, Json
@@ -49,12 +47,15 @@ def bench(
     if not working:
         raise InputError("; ".join(causes))
     if not as_json:
-        Console().print(_table(working))
+        _print_table(working)
         for cause in causes:
             say(f"Not measured: {cause}")
 
 
-def _table(results: list[dict[str, Any]]) -> Table:
+def _print_table(results: list[dict[str, Any]]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
     table = Table("", *(Column(r["backend"], justify="right") for r in results), box=None)
     for stage in results[0]["stages_ms"]:
         name = f"{stage.capitalize()}, ms a {'frame' if stage in EACH_FRAME else 'look'}"
@@ -65,4 +66,4 @@ def _table(results: list[dict[str, Any]]) -> Table:
         table.add_row(f"Power, {rail}, W", *(str(r["power_w"].get(rail, "-")) for r in results))
     if not results[0]["power_w"]:
         table.add_row("Power", *["not reported"] * len(results))
-    return table
+    Console().print(table)

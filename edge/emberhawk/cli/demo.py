@@ -9,8 +9,6 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
-from rich.table import Table
 
 from emberhawk.cli.ground import LOOPBACK, PORT, Port, wait_for_stop
 from emberhawk.cli.lines import Narrator, say_json
@@ -20,6 +18,8 @@ from emberhawk.messages import Fire, Message
 from emberhawk.settings import Settings
 
 if TYPE_CHECKING:
+    from rich.table import Table
+
     from emberhawk.sim.sortie import Sortie
     from emberhawk.sim.world import World
 
@@ -62,6 +62,8 @@ def _map_page(endpoint: str, port: int, as_json: bool) -> Iterator[None]:
 
 def _fly(sortie: "Sortie", settings: Settings, as_json: bool) -> bool:
     """Whether every fire was found."""
+    from rich.console import Console
+
     from emberhawk.service import Service  # pymavlink is slow to import
     from emberhawk.sim.sortie import HEIGHT_M, SECONDS, WORLD
 
@@ -104,7 +106,9 @@ def _settings(mavlink: str, preview_hz: float) -> Settings:
     )
 
 
-def _compare(world: "World", fires: list[Fire]) -> tuple[Table, bool]:
+def _compare(world: "World", fires: list[Fire]) -> tuple["Table", bool]:
+    from rich.table import Table
+
     table, missed = (
         Table("Fire", "True position", "Found at", "Miss", "Radius", "Seen by", box=None),
         0,

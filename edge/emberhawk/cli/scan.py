@@ -3,17 +3,18 @@
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import Progress
 
 from emberhawk.cli.lines import Narrator, say_json
 from emberhawk.cli.options import Config, Encoding, Json, Rgb, Thermal
 from emberhawk.offline import Replay
 from emberhawk.overlay import VideoOut
 from emberhawk.settings import load_settings
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 
 def scan(
@@ -64,8 +65,11 @@ def scan(
                     narrator(message)
 
 
-def _progress_bar() -> Progress:
+def _progress_bar() -> "Progress":
     """On standard error, and only in a terminal. Output that is piped elsewhere is left alone."""
+    from rich.console import Console
+    from rich.progress import Progress
+
     console = Console(stderr=True, soft_wrap=True)
     return Progress(
         console=console,
