@@ -194,3 +194,14 @@ def test_a_doubtful_peak_counts_only_where_it_adjoins_a_sure_one():
 @pytest.mark.parametrize("options", [{"zoom": 2}, {"mopup": True}])
 def test_a_doubtful_peak_is_never_a_fire_of_its_own(options):
     assert len(sure_and_doubtful(**options)) == 1
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (7, 5), (120, 160)])
+def test_a_heat_map_is_scaled_by_the_frame_s_percentiles(shape):
+    values = np.random.default_rng(0).uniform(0, 255, shape).astype(np.float32)
+    before = values.copy()
+    heat_map = HeatMap.of(Heat(values, "level"))
+    low, median, high = np.percentile(values[::3, ::3], [25, 50, 75]) / 255
+    assert (heat_map.median, heat_map.spread) == pytest.approx((median, max(high - low, 1 / 255)))
+    assert np.allclose(heat_map.level, before / 255)
+    assert np.array_equal(values, before)

@@ -31,11 +31,12 @@ class HeatMap:
     def of(cls, heat: Heat) -> "HeatMap":
         shrink = -(-max(heat.values.shape) // LONGEST_SIDE)
         values = keep_peaks(heat.values, shrink)
-        coldest, low, median, high = np.percentile(values[::3, ::3], [1, 25, 50, 75]).tolist()
+        coldest, low, median, high = _percentiles(values[::3, ::3], [1, 25, 50, 75])
         hottest = max(float(values.max()), median + HEADROOM * (median - low))
         black, white = (0, 255) if heat.unit == "level" else (coldest, hottest)
         span = max(white - black, 1e-6)
-        level = ((values - black) / span).clip(0, 1)
+        level = values - black
+        np.divide(level, span, out=level).clip(0, 1, out=level)  # fresh memory costs more than this
         return cls(level, (median - black) / span, max((high - low) / span, 1 / 255), shrink)
 
     def peaks(self) -> Array:
@@ -71,6 +72,13 @@ class HeatMap:
         """The level from which a pixel belongs to each peak."""
         cut: Array = 0.7 * peak_levels + 0.3 * self.median
         return cut
+
+
+def _percentiles(values: Array, percents: list[int]) -> list[float]:
+    """As `np.percentile`, but one vectorised sort is quicker than its several selections."""
+    ordered = np.sort(values, axis=None)
+    ranks = np.array(percents) / 100 * (len(ordered) - 1)
+    return list(map(float, np.interp(ranks, np.arange(len(ordered)), ordered)))
 
 
 def keep_peaks(values: Array, factor: int) -> Array:
