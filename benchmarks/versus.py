@@ -1,6 +1,7 @@
 """Processor time and alerts: decoding alone, Ultralytics, and Emberhawk, side by side.
 
-Each video goes through all of them before the next one does. Loading models is not counted.
+Each video goes through all of them before the next one does. Rivals that skip frames have a second
+pass, since the first sets how many. Loading models is not counted.
 """
 
 import argparse
