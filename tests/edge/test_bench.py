@@ -5,6 +5,7 @@ from emberhawk.bench.stages import STAGES
 from running import assert_refused, emberhawk, messages
 
 
+@pytest.mark.slow
 def test_bench_measures_every_stage_on_the_cpu_and_names_what_it_could_not(tmp_path):
     (tmp_path / "rig.toml").write_text('rgb.source = "/dev/none"\nstorage.dir = "flights"\n')
     result = emberhawk("bench", "--config", tmp_path / "rig.toml", "--seconds", 2, "--json")

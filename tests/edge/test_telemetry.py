@@ -67,6 +67,7 @@ def test_a_subtitle_cut_at_any_byte_gives_its_own_values_or_nothing():
     assert subtitle.aim.rotation == pytest.approx(rotation(-12.5, -90))
 
 
+@pytest.mark.slow
 def test_the_real_log_gives_every_position_that_pymavlink_finds_and_those_after_its_noise(data):
     path = data / "telemetry" / "ardupilot-flight.tlog"
     ours = [

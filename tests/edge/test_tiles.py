@@ -35,6 +35,7 @@ def test_a_fire_that_spans_tiles_is_one_box():
     assert [each.box for each in Tiled(Keen(), 4)(frame)] == [(100, 100, 800, 400)]
 
 
+@pytest.mark.slow
 def test_tiles_find_a_12_px_flame_in_a_4k_frame():
     probe = stored_case(open_bundle(), "gate-224.onnx")[0]["image"][0, ::-1, 56:168, 77:147]
     flame = cv2.resize(probe.transpose(1, 2, 0) * 255, (12, 18), interpolation=cv2.INTER_AREA)
