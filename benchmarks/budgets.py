@@ -156,7 +156,7 @@ def main() -> None:
         videos = make_videos(options.data, options.split, folder, "720p", 5, each=1)
         print(pre_and_post(videos, folder))
         print(thermal_frame(options.data, options.split, folder))
-        starts = [first_status_s(videos[0], thermal, folder) for _ in range(5)]
+        starts = [first_status_s(videos[0], thermal, folder) for _ in range(8)]
         print(f"To the first status: median {median(starts):.2f} s, longest {max(starts):.2f} s")
         print(longer_video(videos[-1], folder))
     print(more_fires())
