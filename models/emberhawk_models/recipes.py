@@ -36,6 +36,7 @@ class DetectorRecipe:
     last_lr: float = 0.00003
     pasted: int = 1000
     frozen: int = 0
+    presence: float = 0.2  # the weight of the loss on each picture's best score
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class ThermalRecipe:
 # only for the detector.
 DETECTOR = {
     "default": DetectorRecipe(),
-    "paper": DetectorRecipe("s", "eca", 100, None, 1024, 16, "sgd", 0.01, 0.0001, 0),
+    "paper": DetectorRecipe("s", "eca", 100, None, 1024, 16, "sgd", 0.01, 0.0001, 0, presence=0),
 }
 GATE = {
     "default": GateRecipe(),
@@ -99,6 +100,8 @@ THERMAL = {
         Phase(11_750, 0.01, "sgd", (0.5, 0.9), 0), 256, 256, centre=0.01, triplet=0.01, cosine=1e-4
     ),
 }
+# For the judge of frame selection, whose steps follow from its epochs.
+TSM = {"default": Phase(0, 0.0003, "adam", None, 3e-6), "paper": Phase(0, 0.001, "sgd", (), 3e-6)}
 
 
 def adjusted(recipe: Recipe, **changes: Any) -> Recipe:

@@ -8,10 +8,14 @@ import pytest
 import torch
 
 from emberhawk.messages import Sighting
+from emberhawk.runtime.bundle import open_bundle
 from emberhawk_models.datasets.stills import Still
 from emberhawk_models.evaluation.detector import NOTHING, Judged, box_figures
-from emberhawk_models.gate.model import FEATURES, Gate
+from emberhawk_models.evaluation.gate import gate_of
+from emberhawk_models.gate.model import STATE, Gate
 from emberhawk_models.gate.selection import best, frame_scores
+from emberhawk_models.gate.streams import Streams, encode
+from emberhawk_models.gate.walk import likeliest, walk
 from emberhawk_models.studies.cli import verdicts
 from emberhawk_models.studies.thermal_plots import grad_cam
 from emberhawk_models.studies.tsm import shift
@@ -39,11 +43,24 @@ def test_a_true_box_is_claimed_once_and_only_confusion_crosses_classes():
 
 @pytest.mark.parametrize("score", ["S1", "S2", "S3"])
 def test_a_frames_score_is_one_over_its_clips_length_and_decays_from_the_centre(score):
-    gate = Gate()
+    gate = Gate().eval()
     gate.policy.choose.bias.data[2] = 100
-    scores = frame_scores(gate, torch.rand(12, 4, FEATURES), score)
+    scores = frame_scores(gate, [meadow(48, 64)] * 12)[score]
     assert scores * 5 == pytest.approx([0.81, 0.9, 1, 0.9, 0.81] * 2 + [0.9, 1])
     assert best(scores, 3).tolist() == [2, 7, 11]
+
+
+def test_selection_walks_as_clip_mode_does():
+    gate, rng = gate_of(open_bundle()), np.random.default_rng(0)
+    gate.policy.forward = lambda *seen: 100 * torch.eye(4)[sum(x.argmax(1) for x in seen) % 4]
+    frames = [rng.integers(0, 9 + 12 * n, (24, 32, 3), np.uint8) for n in range(20)]
+    window = Streams(encode(gate, frames, range(20))[None], torch.zeros(1, 20))
+    actions = walk(gate, window, torch.zeros(1, STATE), likeliest, True).actions[0].argmax(1)
+    lengths = np.array(gate.pacing.frames)[actions]
+    assert len(set(lengths)) > 1
+    clip_starts = np.cumsum(lengths[:-1]) - lengths[:-1]
+    centres = frame_scores(gate, frames)["S1"][clip_starts + lengths[:-1] // 2]
+    assert centres == pytest.approx(1 / lengths[:-1])
 
 
 def test_select_frames_writes_the_videos_own_frames(train, tree, tmp_path):

@@ -9,37 +9,38 @@ import numpy as np
 import torch
 from rich.console import Console
 from rich.progress import track
-from torch import Tensor
 
 from emberhawk.frames import Array
 from emberhawk_models.datasets.stills import fit
 from emberhawk_models.datasets.video import Clip
 from emberhawk_models.gate.model import STATE, Gate
-from emberhawk_models.gate.streams import WINDOW, Streams, encode
-from emberhawk_models.gate.walk import likeliest, walk
+from emberhawk_models.gate.streams import WINDOW, encode_clips
+from emberhawk_models.gate.walk import likeliest, station_points
 from emberhawk_models.recipes import Score
 
 DECAY = 0.9  # for each frame from the clip's centre
 
 
 @torch.no_grad()
-def frame_scores(gate: Gate, features: Tensor, score: Score) -> Array:
-    """For the features of one window. S1 takes the action drawn, S2 and S3 the softmaxes."""
-    frames, beliefs = torch.tensor(gate.pacing.frames, dtype=torch.float), []
-
-    def draw(logits: Tensor) -> Tensor:
+def frame_scores(gate: Gate, frames: list[Array]) -> dict[str, Array]:
+    """S1 takes the action drawn, S2 and S3 the softmaxes. Only the clips walked are encoded."""
+    points = station_points(len(frames), gate.pacing.stations, clip_mode=True).tolist()
+    stations = {at: encode_clips(gate, frames, [at], 0) for at in set(points)}
+    state, worths = stations[points[0]].new_zeros(1, STATE), 1 / torch.tensor(gate.pacing.frames)
+    scores: dict[str, list[float]] = {"S1": [], "S2": [], "S3": []}
+    read = 0
+    while read < len(frames):
+        logits = gate.policy(state, stations[points[max(read - 1, 0)]]).cpu()
         noisy = logits - torch.empty_like(logits).exponential_().log()  # Gumbel noise
-        beliefs.append({"S1": likeliest(noisy), "S2": logits.softmax(1), "S3": noisy.softmax(1)})
-        return likeliest(noisy)
-
-    window = Streams(features[None], features.new_zeros(1, len(features)))
-    walked = walk(gate, window, features.new_zeros(1, STATE), draw, clip_mode=True)
-    scores: list[float] = []
-    for belief, action in zip(beliefs, walked.actions[0].cpu(), strict=True):
-        length = min(int(action @ frames), len(features) - len(scores))
-        from_centre = np.abs(np.arange(length) - length // 2)
-        scores += list(float(belief[score][0].cpu() @ (1 / frames)) * DECAY**from_centre)
-    return np.array(scores)
+        action = int(noisy.argmax())
+        length = min(gate.pacing.frames[action], len(frames) - read)
+        read += length
+        state = gate.memory.gru(encode_clips(gate, frames, [read - 1], action), state)
+        decay = DECAY ** np.abs(np.arange(length) - length // 2)
+        beliefs = {"S1": likeliest(noisy), "S2": logits.softmax(1), "S3": noisy.softmax(1)}
+        for name, belief in beliefs.items():
+            scores[name] += list(float(belief[0] @ worths) * decay)
+    return {name: np.array(values) for name, values in scores.items()}
 
 
 def best(scores: Array, count: int) -> Array:
@@ -53,7 +54,7 @@ def select_frames(gate: Gate, video: Path, count: int, score: Score, out: Path) 
     frames = (fit(pixels) for _, pixels in clip.read())
     windows = iter(lambda: list(islice(frames, WINDOW)), [])
     for window in track(windows, "scoring", console=Console(stderr=True), transient=True):
-        scores.append(frame_scores(gate, encode(gate, window, range(len(window))), score))
+        scores.append(frame_scores(gate, window)[score])
     chosen = set(best(np.concatenate(scores), count).tolist())
     out.mkdir(parents=True, exist_ok=True)
     for index, pixels in clip.read():

@@ -1,6 +1,6 @@
 """Cached backbone features of short shots, and streams spliced from them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -35,16 +35,22 @@ class Streams:
     burning: Tensor
 
 
-@torch.no_grad()
 def encode(gate: Gate, frames: list[Array], ends: range, rng: Generator | None = None) -> Tensor:
     """The features of every action's clip that ends at each of `ends`. `rng` is for training."""
-    device, pacing, by_action = next(gate.parameters()).device, gate.pacing, []
-    for length, size in zip(pacing.frames, pacing.sizes, strict=True):
-        pairs = [(frames[max(end - length + 1, 0)], frames[end]) for end in ends]
-        images = [to_tensor(fuse_clip(*pair, size, _last_weight(pacing, rng))) for pair in pairs]
-        batch = torch.from_numpy(np.stack(images)).to(device, memory_format=torch.channels_last)
-        by_action.append(torch.cat([gate.backbone(part) for part in torch.split(batch, 8)]))
-    return torch.stack(by_action, 1)
+    actions = range(len(gate.pacing.frames))
+    return torch.stack([encode_clips(gate, frames, ends, action, rng) for action in actions], 1)
+
+
+@torch.no_grad()
+def encode_clips(
+    gate: Gate, frames: list[Array], ends: Sequence[int], action: int, rng: Generator | None = None
+) -> Tensor:
+    device, pacing = next(gate.parameters()).device, gate.pacing
+    length, size = pacing.frames[action], pacing.sizes[action]
+    pairs = [(frames[max(end - length + 1, 0)], frames[end]) for end in ends]
+    images = [to_tensor(fuse_clip(*pair, size, _last_weight(pacing, rng))) for pair in pairs]
+    batch = torch.from_numpy(np.stack(images)).to(device, memory_format=torch.channels_last)
+    return torch.cat([gate.backbone(part) for part in torch.split(batch, 8)])
 
 
 def _last_weight(pacing: Pacing, rng: Generator | None) -> float:

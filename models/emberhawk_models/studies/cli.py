@@ -86,6 +86,7 @@ def frames(
     data: Data,
     out: Out = STUDIES,
     split: Split = "val",
+    preset: Recipe = "default",
     count: Annotated[
         list[int] | None, typer.Option(min=1, max=64, help="Default: 8, 20 and 28; repeat it.")
     ] = None,
@@ -103,7 +104,8 @@ def frames(
 
     source = open_bundle(bundle)
     run = Run(data, out / "frames", seed, device, start_of("frames", init))
-    budget = Budget(epochs, size, source.manifest.sha256[source.manifest.gate.weights])
+    checksum = source.manifest.sha256[source.manifest.gate.weights]
+    budget = Budget(epochs, size, recipes.TSM[preset], checksum)
     counts = sorted(set(count or (8, 20, 28)))
     show(compare_selection(run, budget, gate_of(source), split, counts), run.folder)
 

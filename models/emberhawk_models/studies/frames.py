@@ -18,7 +18,7 @@ from emberhawk_models.evaluation.scores import Figures, share
 from emberhawk_models.fitting import fit
 from emberhawk_models.gate.model import Gate
 from emberhawk_models.gate.selection import best, frame_scores
-from emberhawk_models.gate.streams import WINDOW, encode, windows_of
+from emberhawk_models.gate.streams import WINDOW, windows_of
 from emberhawk_models.recipes import Phase, Score
 from emberhawk_models.run import Run
 from emberhawk_models.studies.tsm import Tsm
@@ -31,6 +31,7 @@ METHODS = ("uniform", "random", *get_args(Score))
 class Budget:
     epochs: int
     size: int
+    phase: Phase
     gate_sha256: str
 
 
@@ -70,10 +71,8 @@ def compare_selection(
 def _windows(run: Run, gate: Gate, split: str, size: int) -> list[Window]:
     windows = []
     for frames, burning in windows_of(clips(run.data, split)):
-        features = encode(gate, frames, range(WINDOW))
-        scores = {score: frame_scores(gate, features, score) for score in get_args(Score)}
         small = [cv2.resize(f, (size, size), interpolation=cv2.INTER_AREA) for f in frames]
-        ranks = scores | {"random": torch.rand(WINDOW).numpy()}
+        ranks = frame_scores(gate, frames) | {"random": torch.rand(WINDOW).numpy()}
         windows.append(Window(np.stack(small)[..., ::-1], any(burning), ranks))
     if not windows:
         raise InputError(f"{run.data / 'video'}: no {split} clip has {WINDOW} frames")
@@ -87,6 +86,7 @@ def _accuracy(
     own = replace(run, folder=run.folder / f"{method}-{count}")
     own.begin(budget)
     model = Tsm(count, run.init).to(run.device)
+    model.train(not run.init)  # a batch shows four scenes: ImageNet's statistics are far better
     seen, unseen = (
         torch.from_numpy(np.stack([window.select(method, count) for window in windows]))
         for windows in (train, held)
@@ -98,7 +98,7 @@ def _accuracy(
         return {"class": cross_entropy(model(seen[chosen].to(run.device)), burning[chosen])}
 
     steps = -(-budget.epochs * len(train) // BATCH)
-    fit(own, "tsm", model, losses, Phase(steps, 0.001, "sgd", (), 3e-6))
+    fit(own, "tsm", model, losses, replace(budget.phase, steps=steps))
     with torch.no_grad():
         said = [bool(model.eval()(clip[None].to(run.device)) > 0) for clip in unseen]
     return share([flag == window.burning for flag, window in zip(said, held, strict=True)])
