@@ -1,5 +1,6 @@
 """The detector's training pictures: one, two or four stills on a square, each seen its own way."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +16,8 @@ PADDING = 114
 SCALES = (0.65, 1.6)  # a still's longer side, over the square's
 LEAST_IN_VIEW = 0.2
 SMALLEST_BOX = 3  # pixels
+PLAIN_BOX = 0.5  # cells: to be sure of a smaller one is to be sure of every orange speck
+MOST_PIECES = 4
 QUARTER_TURNS = 0.08  # seen from above, smoke drifts any way
 
 
@@ -71,6 +74,17 @@ class Collage:
             placed = np.column_stack([seen[:, 0] * self.cells, (low + high) / 2, high - low])
             rows.append(placed[(high - low).min(1) * CELL >= SMALLEST_BOX] / self.cells)
         return np.concatenate(rows).astype(np.float32)
+
+    def presence(self) -> Array:
+        """A plane for each piece: 1 in the cells of its boxes, or -1 all over a fire-free one."""
+        planes = np.zeros((MOST_PIECES, self.cells, self.cells), np.float32)
+        for plane, piece in zip(planes, self.pieces, strict=False):
+            own = plane[piece.place(1)]
+            own[:] = 0 if piece.still.burning else -1
+            corners = piece.view.boxes(piece.still.boxes)[:, 1:] * np.tile(piece.size(1), 2)
+            for x1, y1, x2, y2 in corners[(corners[:, 2:] - corners[:, :2]).min(1) >= PLAIN_BOX]:
+                own[int(y1) : math.ceil(y2), int(x1) : math.ceil(x2)] = 1
+        return planes
 
     def features(self, channels: int) -> Array:
         """A teacher's, as planes. They are zero over padding, and over a still that has none."""

@@ -47,7 +47,8 @@ class Collages(Dataset[dict[str, Array]]):
         rng = np.random.default_rng(int(torch.randint(2**31, ())))
         collage = self.collage(index, rng)
         image = cv2.cvtColor(collage.pixels(rng), cv2.COLOR_BGR2RGB).transpose(2, 0, 1)
-        return {"img": image, "boxes": collage.boxes(), "features": collage.features(IMITATED)}
+        hints = {"features": collage.features(IMITATED), "presence": collage.presence()}
+        return {"img": image, "boxes": collage.boxes(), **hints}
 
     def collage(self, index: int, rng: Generator) -> Collage:
         cut = CUT if self.mosaic else LAST_CUT

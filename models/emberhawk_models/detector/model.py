@@ -9,6 +9,7 @@ from ultralytics.nn.modules import C2f
 from ultralytics.nn.tasks import DetectionModel
 
 from emberhawk_models.detector.attention import BLOCKS
+from emberhawk_models.detector.presence import presence_loss
 from emberhawk_models.precision import in_bfloat16
 from emberhawk_models.recipes import Attention, Scale
 from emberhawk_models.teacher.lessons import Imitator
@@ -25,6 +26,7 @@ OWN_WEIGHTS: dict[str, Attention] = {"conv": "eca", "gain": "sa", "branch": "res
 
 class Detector(DetectionModel):
     model: Any
+    presence_weight = 0.0
 
     def loss(self, batch: dict[str, Any], preds: Any = None) -> Any:
         """The loss itself stays in FP32: bfloat16 is too coarse for box edges."""
@@ -35,8 +37,10 @@ class Detector(DetectionModel):
             preds |= {name: preds[name].float() for name in ("boxes", "scores")}
             preds["feats"] = [level.detach().float() for level in preds["feats"]]
         parts, named = DetectionModel.loss(self, batch, preds)
-        parts = torch.cat([parts, IMITATION_WEIGHT * len(batch["img"]) * imitation[None]])
-        return parts, named | {"imitation": imitation.detach()}
+        presence = _presence(batch, preds)
+        own = torch.stack([IMITATION_WEIGHT * imitation, self.presence_weight * presence])
+        named |= {"imitation": imitation.detach(), "presence": presence.detach()}
+        return torch.cat([parts, len(batch["img"]) * own]), named
 
     def _predict_and_imitate(self, batch: dict[str, Any]) -> tuple[Any, Tensor]:
         if not hasattr(self, "imitator"):
@@ -48,6 +52,13 @@ class Detector(DetectionModel):
 
     def add_imitator(self) -> None:
         self.imitator = Imitator(self.model[JOINED + 1].cv1.conv.in_channels)
+
+
+def _presence(batch: dict[str, Any], preds: Any) -> Tensor:
+    if "presence" not in batch:  # only training collages have it
+        return torch.zeros((), device=batch["img"].device)
+    grids = [level.shape[2:] for level in preds["feats"]]
+    return presence_loss(preds["scores"], grids, batch["presence"]) / len(batch["img"])
 
 
 def _attend(block: nn.Module, _: object, output: Tensor) -> Tensor:

@@ -74,6 +74,7 @@ class Trainer(DetectionTrainer):
 
 def starting_model(run: Run, recipe: DetectorRecipe) -> Any:
     model = build_detector(recipe.scale, recipe.attention)
+    model.presence_weight = recipe.presence
     if run.init:
         coco = run.folder.with_name(f"yolov8{recipe.scale}.pt")  # Ultralytics downloads it there
         path = run.init if isinstance(run.init, Path) else coco
