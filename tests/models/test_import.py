@@ -347,3 +347,30 @@ def test_a_bad_row_of_the_index_names_its_line(ours, row):
     write(ours / "video" / "index.csv", f"file,split,fire_from_frame\na.mkv,val,\n{row}\n")
     with pytest.raises(InputError, match=r"index\.csv, line 3"):
         clips(ours, "val")
+
+
+def test_labels_that_match_no_picture_are_named(run, source, ours):
+    write(source / "data.yaml", "names: [fire]\ntrain: images\n")
+    for picture in ("1.jpg", "2 (1).jpg", "3.jpg"):
+        save(source / "images" / picture, PICTURE)
+    (source / "images" / "3.jpg").rename(source / "images" / "3.jfif")
+    for label in ("1", "2", "3"):
+        write(source / "Labels" / f"{label}.txt", f"0 {BOX}")
+    write(source / "Labels" / "classes.txt", "fire\n")
+    said = run("ultralytics").stdout
+    assert "2 with fire or smoke, 1 without" in said
+    assert "1 label files that match no picture" in said and said.strip().endswith("2.txt")
+    assert sum(still.burning for split in SPLITS for still in boxed(ours, split)) == 2
+
+
+def test_a_listed_picture_that_training_would_skip_is_refused(run, source):
+    write(source / "data.yaml", "names: [fire]\ntrain: train.txt\n")
+    write(source / "train.txt", "a.heic\n")
+    write(source / "a.heic", "a picture")
+    assert_refused(run("ultralytics"), "train.txt, line 1: a.heic is not among")
+
+
+def test_a_label_may_lie_beside_its_picture(ours):
+    save(ours / "boxes/images/train/a.png", PICTURE)
+    write(ours / "boxes/images/train/a.txt", f"1 {BOX}")
+    assert kinds(ours, "train") == [[SMOKE]]

@@ -15,7 +15,7 @@ from emberhawk.frames import MAX_SIDE, Array
 
 MAX_PIXELS = 128_000_000
 MAX_FILE_BYTES = 1 << 30
-SUFFIXES = {".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+SUFFIXES = {".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 LIMIT = f"the limit of {MAX_SIDE} pixels a side and {MAX_PIXELS // 10**6} megapixels"
 
 warnings.filterwarnings("ignore", module=r"PIL\.")  # it only reads headers here

@@ -11,7 +11,7 @@ from emberhawk.cli.shell import say
 from emberhawk.errors import InputError
 from emberhawk_models.datasets.importing import boxes, described, flame, videos
 from emberhawk_models.datasets.importing.carving import carve
-from emberhawk_models.datasets.importing.checks import readable, without_repeats
+from emberhawk_models.datasets.importing.checks import readable, unused_labels, without_repeats
 from emberhawk_models.datasets.importing.classes import ClassNames
 from emberhawk_models.datasets.importing.items import Item
 from emberhawk_models.datasets.importing.store import read_record, store
@@ -65,6 +65,8 @@ def import_data(
     ):
         if len(before) > len(after):
             say(f"  left out: {len(before) - len(after)} {why}")
+    if unused := unused_labels(found):
+        say(f"  left out: {len(unused)} label files that match no picture, such as {unused[0]}")
 
 
 def _read(layout: str, source: Path, wanted: ClassNames) -> list[Item]:
@@ -102,3 +104,5 @@ def _report(items: list[Item], name: str, data: Path) -> None:
     counts = Counter((item.folder, item.split) for item in items)
     for folder in sorted({item.folder for item in items}):
         say(f"  {folder}: " + ", ".join(f"{counts[folder, split]} {split}" for split in SPLITS))
+    burning = sum(item.burning for item in items)
+    say(f"  {burning} with fire or smoke, {len(items) - burning} without")

@@ -58,7 +58,8 @@ def pictures_in(folder: Path) -> list[Path]:
 def boxed(data: Path, split: str) -> list[Still]:
     stills, label_of = [], LabelFinder()
     for path in pictures_in(data / "boxes" / "images" / split):
-        boxes = read_boxes(label_of(path, data / "boxes" / "labels" / split))
+        label = label_of(path, data / "boxes" / "labels" / split) or label_of(path, path.parent)
+        boxes = read_boxes(label)
         stills.append(Still(path.name, path, len(boxes) > 0, boxes))
     return stills
 

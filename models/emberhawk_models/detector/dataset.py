@@ -28,8 +28,8 @@ CUT, LAST_CUT = 0.4, 0.15  # the chance of a cut each way; the last epochs see w
 def training_stills(run: Run, pasted: int) -> list[Still]:
     """A burning picture without boxes is left out: it would teach that its fire is background."""
     ground, rest = training_pictures(run.data)
-    if not ground:
-        raise InputError(f"{run.data / 'boxes' / 'images' / 'train'}: no pictures")
+    if not any(still.burning for still in ground):
+        raise InputError(f"{run.data / 'boxes' / 'images' / 'train'}: no pictures with boxes")
     aerial = composites(ground, unboxed(run.data, "aerial/clear", "train"), pasted, run.seed)
     stills = taught(ground + rest, run.teacher) + aerial
     return [still for still in stills if len(still.boxes) or not still.burning]

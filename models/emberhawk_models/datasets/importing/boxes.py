@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from emberhawk.capture.pictures import in_counting_order
+from emberhawk.capture.pictures import SUFFIXES, in_counting_order
 from emberhawk.errors import InputError
 from emberhawk_models.datasets.importing.items import BOXES, Item, folders_named
 from emberhawk_models.datasets.labels import Classes, LabelFinder, read_labels
@@ -41,6 +41,8 @@ def listed_pictures(listing: Path, roots: list[Path]) -> list[Path]:
         places = (root / line.replace("\\", "/") for root in roots)
         if not (path := next(filter(Path.is_file, places), None)):
             raise InputError(f"{where}: there is no {line}")
+        if path.suffix.lower() not in SUFFIXES:
+            raise InputError(f"{where}: {line} is not among {', '.join(sorted(SUFFIXES))}")
         paths.append(path)
     return in_counting_order(set(paths))
 
@@ -59,6 +61,6 @@ def boxed_items(
         raise InputError(f"{labelled[0][1]}: no labels for the pictures of {labelled[0][0].parent}")
     boxes = [read_labels(label, classes, outlines=outlines) for label in labels]
     return [
-        Item(path, BOXES, len(rows) > 0, split, rows)
-        for (path, _), rows in zip(labelled, boxes, strict=True)
+        Item(path, BOXES, len(rows) > 0, split, rows, label)
+        for (path, _), rows, label in zip(labelled, boxes, labels, strict=True)
     ]

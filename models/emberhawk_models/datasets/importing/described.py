@@ -13,6 +13,8 @@ from emberhawk_models.datasets.splits import split_named
 from emberhawk_models.datasets.stills import pictures_in
 from emberhawk_models.datasets.text import read_text
 
+LABEL_FOLDERS = ("labels", "Labels", "LABELS")
+
 
 def ultralytics(source: Path, wanted: ClassNames) -> list[Item]:
     if source.is_file():
@@ -81,8 +83,9 @@ def _pictures(file: Path, entry: str, roots: list[Path]) -> list[Path]:
 def _label_folder(picture: Path) -> Path:
     """The last `images` of the path becomes `labels`. Without one, labels lie beside pictures."""
     for images in picture.parents:
-        if images.name.lower() == "images" and (labels := images.with_name("labels")).is_dir():
-            return labels / picture.parent.relative_to(images)
+        for labels in map(images.with_name, LABEL_FOLDERS * (images.name.lower() == "images")):
+            if labels.is_dir():
+                return labels / picture.parent.relative_to(images)
     return picture.parent
 
 

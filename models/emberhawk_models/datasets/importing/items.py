@@ -22,6 +22,7 @@ class Item:
     burning: bool
     split: str | None = None  # the makers', if they give one
     boxes: Array | None = None
+    label: Path | None = None  # the file that they came from
     rgb: Path | None = None  # of a thermal frame
     group: str = ""  # items that share one stay in one split
     frames: int = 0

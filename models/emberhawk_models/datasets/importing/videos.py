@@ -17,6 +17,7 @@ from emberhawk_models.datasets.splits import split_named
 from emberhawk_models.datasets.text import read_lines
 
 SUFFIXES = {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".mpeg", ".mpg", ".mts", ".webm", ".wmv"}
+SUFFIXES |= {".asf", ".flv", ".m2ts", ".ts"}
 LIST_ENDING = "_test_split1.txt"
 LIST_MARKS = {"0": None, "1": "train", "2": "test"}
 # What HMDB51 adds to the name of the video that a clip was cut from.
