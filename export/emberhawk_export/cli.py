@@ -1,5 +1,6 @@
 """The `emberhawk-export` command."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -45,7 +46,7 @@ def export(
         raise InputError(f"{out}: the bundle would overwrite the checkpoints; name another folder")
     checkpoints = _find_checkpoints(runs)
     data = TrainingData(terms=terms or SHIPPED_DATA.terms, sources=source or SHIPPED_DATA.sources)
-    if (terms or source) and any(path.parent == DEFAULT_BUNDLE for path in checkpoints.values()):
+    if (terms or source) and any(map(owes_to_shipped, checkpoints.values())):
         data.terms += f" Models from the shipped bundle: {SHIPPED_DATA.terms}"
         data.sources = list(dict.fromkeys([*data.sources, *SHIPPED_DATA.sources]))
     try:
@@ -66,6 +67,17 @@ def _find_checkpoints(runs: Path) -> dict[str, Path]:
         say(f"{name}: not in {runs}; taking the shipped weights, whose terms still apply")
         found[name] = DEFAULT_BUNDLE / found[name].name
     return found
+
+
+def owes_to_shipped(checkpoint: Path) -> bool:
+    """Follows each round's `--init` back to the first."""
+    seen = set()
+    while (
+        checkpoint not in seen and (record := checkpoint.with_suffix("") / "recipe.json").exists()
+    ):
+        seen.add(checkpoint)
+        checkpoint = Path(json.loads(record.read_text())["init"] or checkpoint)
+    return checkpoint.parent.resolve() == DEFAULT_BUNDLE.resolve()
 
 
 def main() -> None:

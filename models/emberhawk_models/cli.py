@@ -19,6 +19,7 @@ from emberhawk_models.options import (
     Device,
     Init,
     Out,
+    Presence,
     Recipe,
     Seed,
     Split,
@@ -85,6 +86,7 @@ def detector(
     frozen: Annotated[
         int | None, typer.Option(min=0, max=10, help="Leave this many first layers as they are.")
     ] = None,
+    presence: Presence = None,
     init: Init = None,
     teacher: Teacher = None,
     seed: Seed = 0,
@@ -97,8 +99,9 @@ def detector(
         raise InputError("--frozen needs --init: else those layers would stay random")
     recipe = adjusted(recipes.DETECTOR[preset], scale=scale, attention=attention, size=size)
     recipe = adjusted(recipe, epochs=epochs, hours=hours, batch=batch, pasted=pasted)
+    recipe = adjusted(recipe, lr=lr, last_lr=last_lr, frozen=frozen, presence=presence)
     with training("detector", data, out, seed, device, init, teacher) as run:
-        train_detector(run, adjusted(recipe, lr=lr, last_lr=last_lr, frozen=frozen))
+        train_detector(run, recipe)
 
 
 @app.command()
@@ -149,7 +152,7 @@ def evaluate(
     data: Data,
     split: Split = "val",
     bundle: BundleFolder = None,
-    only: Literal["detector", "videos", "gate", "thermal"] | None = None,
+    only: Literal["detector", "videos", "gate", "stream", "thermal"] | None = None,
     out: Annotated[
         Path | None, typer.Option(file_okay=False, help="A folder for tables and plots.")
     ] = None,

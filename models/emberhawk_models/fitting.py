@@ -17,7 +17,7 @@ from torch.optim import SGD, Adam, Optimizer
 from emberhawk_models.muon import Muon
 from emberhawk_models.parallel import agree, rank
 from emberhawk_models.recipes import Phase
-from emberhawk_models.run import Run
+from emberhawk_models.run import Run, say_finished
 
 SAVE_EVERY_S = 60
 WARM_UP = 0.03
@@ -32,6 +32,8 @@ def fit(run: Run, name: str, learner: nn.Module, losses: Losses, phase: Phase) -
     optimiser, steps = _optimiser(learner, phase), phase.steps
     checkpoint = run.folder / f"{name}.pt"
     first = _resume(checkpoint, learner, optimiser)
+    if first == steps:
+        say_finished(checkpoint)
     saved_at, recent = time.monotonic(), []
     with Progress(console=Console(stderr=True), transient=True, disable=rank() > 0) as progress:
         task = progress.add_task(name, total=steps, completed=first)

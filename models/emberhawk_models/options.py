@@ -31,6 +31,9 @@ Teacher = Annotated[
     Path | None,
     typer.Option(exists=True, file_okay=False, help="Learn from what the `teacher` command wrote."),
 ]
+Presence = Annotated[
+    float | None, typer.Option(min=0, help="The weight of the loss on a picture's best score.")
+]
 Seed = Annotated[int, typer.Option(min=0)]
 Device = Annotated[str, typer.Option(help="cpu, cuda, cuda:1, ...")]
 Count = Annotated[int | None, typer.Option(min=1)]

@@ -8,6 +8,7 @@ from typing import Any, Literal
 import torch
 from torch import nn
 
+from emberhawk.cli.shell import say
 from emberhawk.errors import InputError
 from emberhawk_models.parallel import leader_first, rank
 from emberhawk_models.weights import save_weights
@@ -54,3 +55,9 @@ class Run:
             torch.empty(0, device=self.device)
         except (RuntimeError, AssertionError) as error:
             raise InputError(f"--device {self.device}: {str(error).splitlines()[0]}") from None
+
+
+def say_finished(checkpoint: Path) -> None:
+    if not rank():
+        advice = "to train afresh, as on changed data, choose another --out"
+        say(f"{checkpoint}: finished already; {advice}", error=True)

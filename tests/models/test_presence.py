@@ -1,13 +1,19 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
+from ultralytics.cfg import get_cfg
 
 from emberhawk_models.datasets.stills import Still
 from emberhawk_models.datasets.views import View
 from emberhawk_models.detector.collage import Collage, Piece
+from emberhawk_models.detector.dataset import Collages
 from emberhawk_models.detector.presence import presence_loss
+from emberhawk_models.detector.train import starting_model
+from emberhawk_models.recipes import DETECTOR
+from emberhawk_models.run import Run
 from scenes import meadow
 
 WHOLE = View(np.full(2, 0.5), np.ones(2), 0, False)
@@ -35,3 +41,12 @@ def test_only_the_best_score_in_a_pieces_boxes_rises_and_the_best_of_a_clear_pie
 @pytest.mark.parametrize("box", [[0, 0, 0.1, 0.1], [0.8, 0, 1.8, 1]], ids=["speck", "cropped"])
 def test_a_piece_whose_fire_hardly_shows_is_neither_burning_nor_clear(box):
     assert beside_a_meadow(box).sum((1, 2)).tolist() == [0, -8, 0, 0]
+
+
+@pytest.mark.parametrize(("preset", "weighs"), [("default", True), ("paper", False)])
+def test_the_papers_preset_trains_without_it(tmp_path, preset, weighs):
+    model = starting_model(Run(tmp_path, tmp_path), replace(DETECTOR[preset], scale="n"))
+    model.args, collages = get_cfg(), Collages([Still("a", meadow(), False)] * 2, 64)
+    batch = collages.collate_fn([collages[0], collages[1]])
+    parts, named = model.loss(batch | {"img": batch["img"] / 255})
+    assert named["presence"] > 0 and (parts[-1] > 0) == weighs

@@ -24,6 +24,7 @@ def test_every_fire_clip_is_announced_and_mostly_flagged(scans):
     assert len(burning) == 4 and "brush-fire-day.mp4" in burning
     for name, scan in burning.items():
         assert 1 <= scan["fires"] <= 3 and scan["flagged"] > 0.5, name
+        assert scan["alert_after_s"] is not None, name
 
 
 def test_fire_free_clips_stay_quiet_and_cheap(scans):

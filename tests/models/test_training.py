@@ -14,6 +14,7 @@ from safetensors.torch import load_file
 
 from emberhawk import InputError, StillDetector, load_settings
 from emberhawk.runtime.bundle import DEFAULT_BUNDLE, open_bundle
+from emberhawk_export.cli import owes_to_shipped
 from emberhawk_export.graphs import Graph
 from emberhawk_export.parity import ParityError, check_parity
 from emberhawk_models import fitting
@@ -26,6 +27,7 @@ from emberhawk_models.studies.tsm import Tsm
 from emberhawk_models.thermal.train import ThermalModel
 from emberhawk_models.weights import load_weights
 from running import assert_refused
+from scenes import meadow, save
 
 
 def command(name, *arguments):
@@ -46,10 +48,12 @@ def test_all_three_models_train_export_and_run(tree, train, tmp_path):
         "export", runs, "--out", bundle, "--height", 64, "--width", 96, "--terms", "CC0"
     )
     assert exported.returncode == 0, exported.stderr
-    assert open_bundle(bundle).manifest.training_data.terms == "CC0"
+    terms = open_bundle(bundle).manifest.training_data.terms
+    assert terms.startswith("CC0") and "research and evaluation" in terms  # from --init shipped
     detect = StillDetector(load_settings(models={"bundle": str(bundle)}))
     assert detect(tree / "boxes/images/val/1.png").width == 128
-    assert json.loads(train("evaluate", "--bundle", bundle))["detector"]["pictures"] == 6
+    figures = json.loads(train("evaluate", "--bundle", bundle))
+    assert figures["detector"]["pictures"] == figures["stream"]["pictures"]["count"] == 6
     assert "| always 7 |" in (tmp_path / "tables.md").read_text()
     assert {path.name for path in tmp_path.glob("*.png")} >= {
         "detector-precision-recall.png",
@@ -65,7 +69,7 @@ def test_an_absent_device_is_refused_by_name(tree, tmp_path):
         Run(tree, tmp_path, device="gpu").begin(DetectorRecipe())
 
 
-def test_the_detector_resumes_where_it_was_stopped(tree, tmp_path, monkeypatch):
+def test_the_detector_resumes_where_it_was_stopped(tree, tmp_path, monkeypatch, capsys):
     def stop(self):
         save_model(self)
         raise KeyboardInterrupt
@@ -78,9 +82,10 @@ def test_the_detector_resumes_where_it_was_stopped(tree, tmp_path, monkeypatch):
         train_detector(run, DetectorRecipe(epochs=2, size=64, pasted=0))
     rows = (run.folder / "results.csv").read_text().splitlines()[1:]
     assert [row.split(",")[0] for row in rows] == ["1", "2"]
+    assert capsys.readouterr().err.count("finished already") == 1
 
 
-def test_a_resumed_phase_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch):
+def test_a_resumed_phase_ends_with_the_weights_of_an_unbroken_one(tmp_path, monkeypatch, capsys):
     def train(folder, stop_at=1.0):
         torch.manual_seed(0)
         model = torch.nn.Linear(20, 20)
@@ -98,6 +103,8 @@ def test_a_resumed_phase_ends_with_the_weights_of_an_unbroken_one(tmp_path, monk
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path / "broken", stop_at=0.5)
     assert torch.equal(train(tmp_path / "broken"), train(tmp_path / "whole"))
+    train(tmp_path / "whole")
+    assert capsys.readouterr().err.count("finished already") == 1
 
 
 @pytest.mark.parametrize(
@@ -168,3 +175,21 @@ def test_imagenet_weights_compute_the_same_in_our_networks(tmp_path, monkeypatch
 def test_a_start_that_does_not_suit_the_model_is_refused(train):
     with pytest.raises(InputError, match=r"--init coco: .* choose from shipped, imagenet"):
         train("gate", "--init", "coco")
+
+
+def test_the_shipped_terms_follow_weights_through_every_round(tmp_path):
+    def rounds(start):
+        for name in ("first", "second"):
+            run = Run(tmp_path, tmp_path / name / "gate", init=start)
+            run.begin(GATE["default"])
+            start = run.weights
+        return start
+
+    assert owes_to_shipped(rounds(DEFAULT_BUNDLE / "gate.safetensors"))
+    assert not owes_to_shipped(rounds("imagenet")) and not owes_to_shipped(rounds(None))
+
+
+def test_the_detector_refuses_pictures_that_have_no_boxes_at_all(tmp_path):
+    save(tmp_path / "boxes/images/train/a.png", meadow())
+    with pytest.raises(InputError, match="no pictures with boxes"):
+        train_detector(Run(tmp_path, tmp_path / "detector"), DetectorRecipe())

@@ -9,6 +9,7 @@ from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.nn.tasks import load_checkpoint
 from ultralytics.utils.torch_utils import strip_optimizer
 
+from emberhawk.cli.shell import say
 from emberhawk.errors import InputError
 from emberhawk_models.datasets.stills import Still
 from emberhawk_models.detector.dataset import Collages, training_stills, write_checks
@@ -16,7 +17,7 @@ from emberhawk_models.detector.model import build_detector
 from emberhawk_models.muon import Muon
 from emberhawk_models.parallel import agree, leader_first, rank
 from emberhawk_models.recipes import DetectorRecipe
-from emberhawk_models.run import Run
+from emberhawk_models.run import Run, say_finished
 from emberhawk_models.weights import read_weights
 
 FINISHED = -1  # the epoch that Ultralytics leaves in a run's last checkpoint
@@ -83,6 +84,8 @@ def starting_model(run: Run, recipe: DetectorRecipe) -> Any:
         fitting = {k: v for k, v in theirs.items() if k in ours and ours[k].shape == v.shape}
         if any(all(part not in key for part in MAY_DIFFER) for key in ours.keys() - fitting.keys()):
             raise InputError(f"{path}: these are not weights of a YOLOv8{recipe.scale}")
+        if any(".attention." in key for key in theirs.keys() - fitting.keys()):
+            say(f"{path}: its attention is not {recipe.attention}, and is left out", error=True)
         model.load_state_dict(fitting, strict=False)
     if run.teacher:
         model.add_imitator()
@@ -104,7 +107,7 @@ def train_detector(run: Run, recipe: DetectorRecipe) -> None:
     last = run.folder / "weights" / "last.pt"
     ended = [FINISHED] if recipe.hours else [FINISHED, recipe.epochs - 1]
     if last.exists() and load_checkpoint(last)[1]["epoch"] in ended:
-        print(f"{run.folder}: all its epochs are done")
+        say_finished(run.folder)
         return
     start, stills = starting_model(run, recipe), training_stills(run, recipe.pasted)
     with leader_first():

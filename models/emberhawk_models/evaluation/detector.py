@@ -16,9 +16,10 @@ from emberhawk.runtime.onnx_runtime import OnnxRuntime
 from emberhawk_models.datasets.stills import Still, boxed, unboxed
 from emberhawk_models.detector.model import LABELS
 from emberhawk_models.evaluation import plots
-from emberhawk_models.evaluation.scores import Figures, share
+from emberhawk_models.evaluation.scores import Figures, flag_shares, share
 
 FAINTEST = 0.001
+CUTS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
 NOTHING = len(LABELS)  # the class of a miss, and the truth of a false box
 
 
@@ -57,20 +58,22 @@ class Judged:
 
 def evaluate_detector(data: Path, split: str, bundle: Bundle, out: Path | None) -> Figures:
     detector = Detector(bundle, OnnxRuntime(), min_score=FAINTEST)
-    ground, fire, clear = (
+    ground, scenes, fire, clear = (
         [Judged.of(still, detector) for still in stills]
         for stills in (
             boxed(data, split),
+            unboxed(data, "scenes", split),
             unboxed(data, "aerial/fire", split),
             unboxed(data, "aerial/clear", split),
         )
     )
     figures, curves = box_figures(ground)
+    pictures = ground + scenes + fire + clear
     if out:
         if curves:
             plots.draw_curves(out / "detector-precision-recall.png", {"Detector": curves})
-        _draw_errors(out, ground, ground + fire + clear, detector.spec.min_score)
-    return figures | {"aerial": _aerial(fire, clear)}
+        _draw_errors(out, ground, pictures, detector.spec.min_score)
+    return figures | {"aerial": _aerial(fire, clear), "pictures_over": _by_score(pictures)}
 
 
 def box_figures(pictures: list[Judged]) -> tuple[Figures, dict[str, Array]]:
@@ -89,9 +92,18 @@ def box_figures(pictures: list[Judged]) -> tuple[Figures, dict[str, Array]]:
 
 def _aerial(fire: list[Judged], clear: list[Judged]) -> Figures:
     scores = [each.score for each in clear]
-    cut = np.quantile(scores, 0.95, method="inverted_cdf") if clear else 0
-    found = share([each.score > cut for each in fire])
+    found = None
+    if clear:
+        cut = np.quantile(scores, 0.95, method="inverted_cdf")
+        found = share([each.score > cut for each in fire])
     return {"fire": len(fire), "clear": len(clear), "found_at_5%_false": found}
+
+
+def _by_score(pictures: list[Judged]) -> Figures:
+    """What each threshold would flag, to choose the manifest's from."""
+    burning = np.array([each.still.burning for each in pictures], bool)
+    scores = np.array([each.score for each in pictures])
+    return {str(cut): flag_shares(scores > cut, burning) for cut in CUTS}
 
 
 def _draw_errors(out: Path, ground: list[Judged], pictures: list[Judged], least: float) -> None:

@@ -9,7 +9,7 @@ from torch import Tensor
 from emberhawk.runtime.bundle import Bundle
 from emberhawk_models.datasets.video import clips
 from emberhawk_models.evaluation.plots import draw_confusion
-from emberhawk_models.evaluation.scores import Figures, share
+from emberhawk_models.evaluation.scores import Figures, flag_shares, share
 from emberhawk_models.gate.model import GFLOPS, PACING, STATE, Gate
 from emberhawk_models.gate.streams import Streams, encode_windows
 from emberhawk_models.gate.walk import Chooser, Walk, at_random, likeliest, walk
@@ -43,8 +43,7 @@ def judge(gate: Gate, windows: Streams, choose: Chooser = likeliest) -> Figures:
     flagged = flags.cpu().numpy()
     stations = gate.pacing.stations * (choose is likeliest)  # only the learnt policy reads them
     return {
-        "fire_flagged": share(flagged[fire]),
-        "clear_flagged": share(flagged[~fire]),
+        **flag_shares(flagged, fire),
         "accuracy": share(flagged == fire),
         "gflops": share((walked.gflops() + stations * GFLOPS[gate.pacing.sizes[0]]).tolist()),
         "action_shares": [round(value, 2) for value in walked.shares().tolist()],

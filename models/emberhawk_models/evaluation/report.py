@@ -9,6 +9,7 @@ from emberhawk.runtime.bundle import open_bundle
 from emberhawk_models.evaluation.detector import evaluate_detector
 from emberhawk_models.evaluation.gate import evaluate_gate
 from emberhawk_models.evaluation.scores import Figures
+from emberhawk_models.evaluation.stream import evaluate_stream
 from emberhawk_models.evaluation.thermal import evaluate_thermal
 from emberhawk_models.evaluation.videos import evaluate_videos
 
@@ -16,6 +17,7 @@ PARTS = {
     "detector": evaluate_detector,
     "videos": evaluate_videos,
     "gate": evaluate_gate,
+    "stream": evaluate_stream,
     "thermal": evaluate_thermal,
 }
 

@@ -1,5 +1,6 @@
 """The whole pipeline on the clips, with default settings."""
 
+import math
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -21,7 +22,7 @@ def evaluate_videos(data: Path, split: str, bundle: Bundle, _: Path | None) -> F
         "median_alert_s": round(median(f["alert_after_s"] for f in found), 2) if found else None,
         "median_ids": median(figures["fires"] for figures in found) if found else None,
         "fire_free": len(each) - len(burning),
-        "with_false_fires": sum(not f["burning"] and f["fires"] > 0 for f in each.values()),
+        "with_false_fires": sum(figures["false_fires"] > 0 for figures in each.values()),
         "clips": each,
     }
 
@@ -30,12 +31,21 @@ def _scan(clip: Clip, bundle: Bundle) -> dict[str, Any]:
     settings = load_settings(rgb={"source": str(clip.path)}, models={"bundle": str(bundle.folder)})
     *messages, summary = scan(settings)
     assert isinstance(summary, Summary)
-    alerts = [message.t for message in messages if isinstance(message, Fire)]
-    onset = None if clip.fire_from is None else clip.fire_from / clip.fps
+    onset = math.inf if clip.fire_from is None else clip.fire_from / clip.fps
     return {
-        "burning": onset is not None,
-        "fires": len({message.id for message in messages if isinstance(message, Fire)}),
-        "alert_after_s": round(alerts[0] - onset, 2) if alerts and onset is not None else None,
+        "burning": clip.fire_from is not None,
+        **alert_figures([message for message in messages if isinstance(message, Fire)], onset),
         "flagged": round(summary.flagged_frames / summary.frames["rgb"], 3),
         "examined": round(summary.detector_runs / summary.frames["rgb"], 3),
+    }
+
+
+def alert_figures(fires: list[Fire], onset: float) -> dict[str, Any]:
+    """A fire announced before the onset is false, whatever comes of it."""
+    firsts = {fire.id: fire.t for fire in reversed(fires)}.values()
+    delays = [t - onset for t in firsts if t >= onset]
+    return {
+        "fires": len(firsts),
+        "false_fires": len(firsts) - len(delays),
+        "alert_after_s": round(min(delays), 2) if delays else None,
     }

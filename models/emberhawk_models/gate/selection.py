@@ -24,8 +24,9 @@ DECAY = 0.9  # for each frame from the clip's centre
 @torch.no_grad()
 def frame_scores(gate: Gate, frames: list[Array]) -> dict[str, Array]:
     """S1 takes the action drawn, S2 and S3 the softmaxes. Only the clips walked are encoded."""
-    points = station_points(len(frames), gate.pacing.stations, clip_mode=True).tolist()
-    stations = {at: encode_clips(gate, frames, [at], 0) for at in set(points)}
+    count = gate.pacing.stations
+    points = station_points(len(frames), max(count, 1), clip_mode=True).tolist()
+    stations = {at: encode_clips(gate, frames, [at], 0) * bool(count) for at in set(points)}
     state, worths = stations[points[0]].new_zeros(1, STATE), 1 / torch.tensor(gate.pacing.frames)
     scores: dict[str, list[float]] = {"S1": [], "S2": [], "S3": []}
     read = 0

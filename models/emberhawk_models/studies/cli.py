@@ -19,6 +19,7 @@ from emberhawk_models.options import (
     Device,
     Init,
     Out,
+    Presence,
     Recipe,
     Seed,
     Split,
@@ -43,6 +44,7 @@ def attention(
     epochs: Count = None,
     size: Annotated[int | None, typer.Option(min=64, help="A multiple of 32.")] = None,
     pasted: Annotated[int | None, typer.Option(min=0)] = None,
+    presence: Presence = None,
     init: Init = None,
     seed: Seed = 0,
     device: Device = "cpu",
@@ -52,9 +54,8 @@ def attention(
     from emberhawk_models.studies.attention import compare_attention
 
     run = Run(data, out / "attention", seed, device, start_of("detector", init))
-    recipe = adjusted(
-        recipes.DETECTOR[preset], scale=scale, epochs=epochs, size=size, pasted=pasted
-    )
+    recipe = adjusted(recipes.DETECTOR[preset], scale=scale, epochs=epochs, size=size)
+    recipe = adjusted(recipe, pasted=pasted, presence=presence)
     show(compare_attention(run, recipe, split), run.folder)
 
 
