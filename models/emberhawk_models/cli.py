@@ -94,9 +94,12 @@ def detector(
 ) -> None:
     """YOLOv8 with attention, for fire and smoke. By default size n, with ECA."""
     from emberhawk_models.detector.train import train_detector
+    from emberhawk_models.parallel import processes
 
     if frozen and not init:
         raise InputError("--frozen needs --init: else those layers would stay random")
+    if hours and processes() > 1:
+        raise InputError("under torchrun, give --epochs: by --hours, each process would stop apart")
     recipe = adjusted(recipes.DETECTOR[preset], scale=scale, attention=attention, size=size)
     recipe = adjusted(recipe, epochs=epochs, hours=hours, batch=batch, pasted=pasted)
     recipe = adjusted(recipe, lr=lr, last_lr=last_lr, frozen=frozen, presence=presence)

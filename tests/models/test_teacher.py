@@ -64,6 +64,8 @@ def test_options_that_cannot_work_are_refused(train, tmp_path, monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
     with pytest.raises(InputError, match="without torchrun"):
         train("teacher")
+    with pytest.raises(InputError, match="under torchrun, give --epochs"):
+        train("detector", "--hours", 1)
 
 
 @pytest.fixture
@@ -71,6 +73,8 @@ def lessons(tmp_path):
     """A data folder that is its own teacher's too. That found a box in one of two scenes."""
     for path in ("boxes/images/train/a.png", "scenes/train/b.png", "scenes/train/c.png"):
         save(tmp_path / path, meadow())
+    (labels := tmp_path / "boxes/labels/train").mkdir(parents=True)
+    (labels / "a.txt").write_text("0 0.5 0.5 1 1\n")
     (tmp_path / FEATURES).mkdir()
     (tmp_path / LABELS).mkdir()
     for still in chain(*training_pictures(tmp_path)):
@@ -86,8 +90,9 @@ def boxes(data, teacher):
 
 
 def test_a_burning_picture_trains_the_detector_only_once_it_has_boxes(lessons):
-    assert boxes(lessons, None) == {"a.png": []}
-    assert boxes(lessons, lessons) == {"a.png": [], "scenes-b.png": [[1, 0.25, 0.25, 0.75, 0.75]]}
+    given = {"a.png": [[0, 0, 0, 1, 1]]}
+    assert boxes(lessons, None) == given
+    assert boxes(lessons, lessons) == given | {"scenes-b.png": [[1, 0.25, 0.25, 0.75, 0.75]]}
 
 
 def test_a_picture_that_the_teacher_has_not_seen_or_not_yet_boxed_is_refused(lessons):
