@@ -57,7 +57,7 @@ def new_manifest(height: int, width: int, training_data: TrainingData) -> Manife
             state=STATE,
             rate_hz=RATE_HZ,
             last_weight=PACING.last_weight,
-            threshold=0.5,
+            threshold=0.7,
         ),
         thermal=ThermalSpec(
             graph="thermal.onnx",

@@ -37,7 +37,7 @@ def watch_10_s(action, score, fps=30):
 @pytest.mark.parametrize("fps", [15, 30, 60])
 @pytest.mark.parametrize(("action", "size", "steps"), [(1, 168, 50), (2, 112, 30), (3, 84, 22)])
 def test_the_policy_sets_the_pace_in_seconds_and_the_state_is_carried(fps, action, size, steps):
-    calls, state = watch_10_s(action, 0.45, fps)
+    calls, state = watch_10_s(action, open_bundle().manifest.gate.threshold - 0.05, fps)
     assert state == calls["gate-step.onnx"] == pytest.approx(steps, abs=3)
     assert 7 <= calls["gate-224.onnx"] <= 10  # the station points, which are read as clips too
     assert calls[f"gate-{size}.onnx"] + calls["gate-224.onnx"] == calls["gate-step.onnx"]

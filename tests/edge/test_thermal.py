@@ -139,6 +139,13 @@ def test_a_fire_of_three_pixels_survives(size):
         assert centres(find(pixels)) == pytest.approx(np.array([[71.5, 51.5]]), abs=1)
 
 
+def test_an_animal_on_a_sunlit_hillside_is_no_fire_to_a_coarse_sensor():
+    rng = np.random.default_rng(0)
+    scene = 25 + 3 * cv2.GaussianBlur(rng.standard_normal((120, 160), np.float32), (0, 0), 2)
+    scene[:20], scene[-25:, 90:], scene[60, 70] = 0, 45, 45
+    assert find(counts(cv2.GaussianBlur(scene, (0, 0), 0.9), 0.01)) == []
+
+
 @pytest.mark.parametrize("size", [(1, 1), (3, 900), (33, 31)])
 def test_odd_and_blank_frames_hold_no_fire(size):
     for dtype in (np.uint8, np.uint16, np.float32):

@@ -23,23 +23,23 @@ def gate_of(bundle: Bundle) -> Gate:
 
 
 def evaluate_gate(data: Path, split: str, bundle: Bundle, out: Path | None) -> Figures:
-    gate = gate_of(bundle)
+    gate, cut = gate_of(bundle), bundle.manifest.gate.threshold
     if (windows := encode_windows(gate, clips(data, split))) is None:
         return {}
     fire = windows.burning.amax(1).numpy()
     if out:
-        flagged = _flags(gate, windows, likeliest)[0].numpy()
+        flagged = _flags(gate, windows, likeliest, cut)[0].numpy()
         draw_confusion(out / "gate-confusion.png", fire, flagged, ["clear", "fire"])
     torch.manual_seed(0)
     policies: dict[str, Chooser] = {"learnt": likeliest, "random": at_random}
     policies |= {f"always {frames}": _always(n) for n, frames in enumerate(gate.pacing.frames)}
     counts = {"windows": len(fire), "with_fire": int(fire.sum())}
-    return counts | {name: judge(gate, windows, choose) for name, choose in policies.items()}
+    return counts | {name: judge(gate, windows, choose, cut) for name, choose in policies.items()}
 
 
-def judge(gate: Gate, windows: Streams, choose: Chooser = likeliest) -> Figures:
+def judge(gate: Gate, windows: Streams, choose: Chooser = likeliest, cut: float = 0.5) -> Figures:
     fire = (windows.burning.amax(1) > 0).cpu().numpy()
-    flags, walked = _flags(gate, windows, choose)
+    flags, walked = _flags(gate, windows, choose, cut)
     flagged = flags.cpu().numpy()
     stations = gate.pacing.stations * (choose is likeliest)  # only the learnt policy reads them
     return {
@@ -51,10 +51,10 @@ def judge(gate: Gate, windows: Streams, choose: Chooser = likeliest) -> Figures:
 
 
 @torch.no_grad()
-def _flags(gate: Gate, windows: Streams, choose: Chooser) -> tuple[Tensor, Walk]:
+def _flags(gate: Gate, windows: Streams, choose: Chooser, cut: float) -> tuple[Tensor, Walk]:
     state = windows.features.new_zeros(len(windows.burning), STATE)
     walked = walk(gate, windows, state, choose, clip_mode=True)
-    return gate.memory.ever(walked.state)[:, 0] > 0, walked
+    return gate.memory.ever(walked.state)[:, 0].sigmoid() >= cut, walked
 
 
 def _always(action: int) -> Chooser:
