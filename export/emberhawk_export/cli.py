@@ -1,6 +1,5 @@
 """The `emberhawk-export` command."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -8,7 +7,7 @@ import typer
 
 from emberhawk.cli.shell import new_app, run_app, say
 from emberhawk.errors import InputError
-from emberhawk.runtime.bundle import DEFAULT_BUNDLE, TrainingData
+from emberhawk.runtime.bundle import DEFAULT_BUNDLE
 from emberhawk_models.cli import require_training_extra
 
 MODELS = ("detector", "gate", "thermal")
@@ -37,18 +36,16 @@ def export(
     """Make a bundle from RUNS. A model that was not trained there comes from the shipped bundle."""
     require_training_extra()
     from emberhawk_export.bundle import export_bundle
-    from emberhawk_export.defaults import SHIPPED_DATA, new_manifest
+    from emberhawk_export.defaults import new_manifest
     from emberhawk_export.parity import ParityError
+    from emberhawk_export.terms import training_data
 
     if height % STRIDE or width % STRIDE:
         raise InputError(f"--height and --width must be multiples of {STRIDE}")
     if out.resolve() == runs.resolve():
         raise InputError(f"{out}: the bundle would overwrite the checkpoints; name another folder")
     checkpoints = _find_checkpoints(runs)
-    data = TrainingData(terms=terms or SHIPPED_DATA.terms, sources=source or SHIPPED_DATA.sources)
-    if (terms or source) and any(map(owes_to_shipped, checkpoints.values())):
-        data.terms += f" Models from the shipped bundle: {SHIPPED_DATA.terms}"
-        data.sources = list(dict.fromkeys([*data.sources, *SHIPPED_DATA.sources]))
+    data = training_data(checkpoints.values(), terms, source)
     try:
         differences = export_bundle(checkpoints, new_manifest(height, width, data), out)
     except ParityError as error:
@@ -67,17 +64,6 @@ def _find_checkpoints(runs: Path) -> dict[str, Path]:
         say(f"{name}: not in {runs}; taking the shipped weights, whose terms still apply")
         found[name] = DEFAULT_BUNDLE / found[name].name
     return found
-
-
-def owes_to_shipped(checkpoint: Path) -> bool:
-    """Follows each round's `--init` back to the first."""
-    seen = set()
-    while (
-        checkpoint not in seen and (record := checkpoint.with_suffix("") / "recipe.json").exists()
-    ):
-        seen.add(checkpoint)
-        checkpoint = Path(json.loads(record.read_text())["init"] or checkpoint)
-    return checkpoint.parent.resolve() == DEFAULT_BUNDLE.resolve()
 
 
 def main() -> None:

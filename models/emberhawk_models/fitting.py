@@ -32,8 +32,8 @@ def fit(run: Run, name: str, learner: nn.Module, losses: Losses, phase: Phase) -
     optimiser, steps = _optimiser(learner, phase), phase.steps
     checkpoint = run.folder / f"{name}.pt"
     first = _resume(checkpoint, learner, optimiser)
-    if first == steps:
-        say_finished(checkpoint)
+    if first == steps and run.weights.exists():
+        say_finished(run.folder)
     saved_at, recent = time.monotonic(), []
     with Progress(console=Console(stderr=True), transient=True, disable=rank() > 0) as progress:
         task = progress.add_task(name, total=steps, completed=first)

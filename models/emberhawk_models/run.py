@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -57,7 +58,9 @@ class Run:
             raise InputError(f"--device {self.device}: {str(error).splitlines()[0]}") from None
 
 
-def say_finished(checkpoint: Path) -> None:
+@cache
+def say_finished(folder: Path) -> None:
+    """Once, however many phases the run has."""
     if not rank():
         advice = "to train afresh, as on changed data, choose another --out"
-        say(f"{checkpoint}: finished already; {advice}", error=True)
+        say(f"{folder}: finished already; {advice}", error=True)

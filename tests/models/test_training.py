@@ -1,6 +1,7 @@
 """Training and export, from end to end, on a small data folder that the test makes."""
 
 import json
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -14,9 +15,10 @@ from safetensors.torch import load_file
 
 from emberhawk import InputError, StillDetector, load_settings
 from emberhawk.runtime.bundle import DEFAULT_BUNDLE, open_bundle
-from emberhawk_export.cli import owes_to_shipped
+from emberhawk_export.defaults import SHIPPED_DATA
 from emberhawk_export.graphs import Graph
 from emberhawk_export.parity import ParityError, check_parity
+from emberhawk_export.terms import training_data
 from emberhawk_models import fitting
 from emberhawk_models.datasets.stills import read_boxes
 from emberhawk_models.detector.train import Trainer, train_detector
@@ -104,6 +106,9 @@ def test_a_resumed_phase_ends_with_the_weights_of_an_unbroken_one(tmp_path, monk
         train(tmp_path / "broken", stop_at=0.5)
     assert torch.equal(train(tmp_path / "broken"), train(tmp_path / "whole"))
     train(tmp_path / "whole")
+    assert "finished already" not in capsys.readouterr().err  # later phases may be left
+    (tmp_path / "whole.safetensors").touch()
+    train(tmp_path / "whole"), train(tmp_path / "whole")
     assert capsys.readouterr().err.count("finished already") == 1
 
 
@@ -182,11 +187,17 @@ def test_the_shipped_terms_follow_weights_through_every_round(tmp_path):
         for name in ("first", "second"):
             run = Run(tmp_path, tmp_path / name / "gate", init=start)
             run.begin(GATE["default"])
-            start = run.weights
-        return start
+            (start := run.weights).touch()
+        return training_data([start], "Ours.", None)
 
-    assert owes_to_shipped(rounds(DEFAULT_BUNDLE / "gate.safetensors"))
-    assert not owes_to_shipped(rounds("imagenet")) and not owes_to_shipped(rounds(None))
+    copy = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "copy")
+    for folder in (DEFAULT_BUNDLE, copy, tmp_path / "on another machine"):
+        data = rounds(folder / "gate.safetensors")
+        assert data.terms.startswith("Ours.") and data.terms.endswith(SHIPPED_DATA.terms)
+        assert data.sources == SHIPPED_DATA.sources
+    for start in ("imagenet", None):
+        assert rounds(start).model_dump() == {"terms": "Ours.", "sources": []}
+    assert training_data([copy / "gate.safetensors"], None, None) == SHIPPED_DATA
 
 
 def test_the_detector_refuses_pictures_that_have_no_boxes_at_all(tmp_path):
