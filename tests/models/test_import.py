@@ -363,6 +363,14 @@ def test_labels_that_match_no_picture_are_named(run, source, ours):
     assert sum(still.burning for split in SPLITS for still in boxed(ours, split)) == 2
 
 
+def test_a_whole_folder_of_misnamed_labels_is_named(run, source):
+    write(source / "data.yaml", "names: [fire]\ntrain: images\n")
+    for folder, label in (("day", "1.txt"), ("night", "1_label.txt")):
+        save(source / "images" / folder / "1.jpg", PICTURE)
+        write(source / "labels" / folder / label, f"0 {BOX}")
+    assert run("ultralytics").stdout.strip().endswith("1_label.txt")
+
+
 def test_a_listed_picture_that_training_would_skip_is_refused(run, source):
     write(source / "data.yaml", "names: [fire]\ntrain: train.txt\n")
     write(source / "train.txt", "a.heic\n")

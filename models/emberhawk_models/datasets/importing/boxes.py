@@ -61,6 +61,6 @@ def boxed_items(
         raise InputError(f"{labelled[0][1]}: no labels for the pictures of {labelled[0][0].parent}")
     boxes = [read_labels(label, classes, outlines=outlines) for label in labels]
     return [
-        Item(path, BOXES, len(rows) > 0, split, rows, label)
-        for (path, _), rows, label in zip(labelled, boxes, labels, strict=True)
+        Item(path, BOXES, len(rows) > 0, split, rows, label, folder)
+        for (path, folder), rows, label in zip(labelled, boxes, labels, strict=True)
     ]

@@ -26,9 +26,8 @@ def without_repeats(items: list[Item]) -> list[Item]:
 def unused_labels(items: list[Item]) -> list[Path]:
     """Each may be a fire whose picture was missed, or was taken as fire-free."""
     used = {item.label for item in items if item.label}
-    files = {
-        path for folder in {p.parent for p in used} for path in folder.glob("[!.]*.[tT][xX][tT]")
-    }
+    folders = {item.label_folder for item in items if item.label_folder}
+    files = {path for folder in folders for path in folder.glob("[!.]*.[tT][xX][tT]")}
     return sorted(path for path in files - used if path.name.lower() != "classes.txt")
 
 

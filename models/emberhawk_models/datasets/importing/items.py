@@ -23,6 +23,7 @@ class Item:
     split: str | None = None  # the makers', if they give one
     boxes: Array | None = None
     label: Path | None = None  # the file that they came from
+    label_folder: Path | None = None  # where that was looked for
     rgb: Path | None = None  # of a thermal frame
     group: str = ""  # items that share one stay in one split
     frames: int = 0
