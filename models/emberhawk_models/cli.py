@@ -160,7 +160,7 @@ def evaluate(
         Path | None, typer.Option(file_okay=False, help="A folder for tables and plots.")
     ] = None,
 ) -> None:
-    """Measure a bundle through the aircraft's own code, and print the figures as JSON."""
+    """Measure a bundle as it ships, and print the figures as JSON."""
     from emberhawk_models.evaluation.report import report
 
     if out:

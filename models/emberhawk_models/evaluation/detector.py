@@ -19,7 +19,7 @@ from emberhawk_models.evaluation import plots
 from emberhawk_models.evaluation.scores import Figures, flag_shares, share
 
 FAINTEST = 0.001
-CUTS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7)
+CUTS = (0.2, 0.25, 0.3, 0.35, 0.4, 0.5, 0.6, 0.7)
 NOTHING = len(LABELS)  # the class of a miss, and the truth of a false box
 
 

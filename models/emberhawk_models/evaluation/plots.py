@@ -31,6 +31,10 @@ def draw_curves(path: Path, charts: Mapping[str, Mapping[str, Array]]) -> None:
 
 
 def draw_confusion(path: Path, truth: Array, said: Array, names: Sequence[str]) -> None:
+    """With no samples, no picture."""
+    path.unlink(missing_ok=True)
+    if not len(truth):
+        return
     counts = np.zeros((len(names), len(names)), int)
     np.add.at(counts, (np.asarray(truth, int), np.asarray(said, int)), 1)
     figure, ((chart,),) = panels(1, 1, 4.5, 4)

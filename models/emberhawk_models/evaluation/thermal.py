@@ -89,6 +89,8 @@ def _flags(verdicts: list[Verdict]) -> Figures:
 
 
 def _draw_errors(out: Path, verdicts: list[Verdict]) -> None:
+    truth, said = np.reshape([(each.burning, each.flagged) for each in verdicts], (-1, 2)).T
+    draw_confusion(out / "thermal-frames-confusion.png", truth, said, ["clear", "fire"])
     wrong = [each for each in verdicts if each.flagged != each.burning]
     wrong.sort(key=lambda each: -max((sighting.score for sighting in each.found), default=0))
     for name, burning in (("misses", True), ("false-alarms", False)):

@@ -15,14 +15,16 @@ from emberhawk_models.evaluation.scores import Figures
 def evaluate_videos(data: Path, split: str, bundle: Bundle, _: Path | None) -> Figures:
     each = {clip_name(data, clip): _scan(clip, bundle) for clip in clips(data, split)}
     burning = [figures for figures in each.values() if figures["burning"]]
+    clear = [figures for figures in each.values() if not figures["burning"]]
     found = [figures for figures in burning if figures["alert_after_s"] is not None]
     return {
         "with_fire": len(burning),
         "announced": len(found),
         "median_alert_s": round(median(f["alert_after_s"] for f in found), 2) if found else None,
         "median_ids": median(figures["fires"] for figures in found) if found else None,
-        "fire_free": len(each) - len(burning),
-        "with_false_fires": sum(figures["false_fires"] > 0 for figures in each.values()),
+        "with_early_fires": sum(figures["false_fires"] > 0 for figures in burning),
+        "fire_free": len(clear),
+        "with_false_fires": sum(figures["false_fires"] > 0 for figures in clear),
         "clips": each,
     }
 
