@@ -42,7 +42,7 @@ class Run:
         if started and (earlier := record.read_text()) != text:
             raise InputError(f"{self.folder}: holds a run with {earlier}; choose another --out")
         with leader_first():
-            if not rank():
+            if not rank() and not started:  # the others may be reading it
                 self.folder.mkdir(parents=True, exist_ok=True)
                 record.write_text(text)
         torch.manual_seed(self.seed)

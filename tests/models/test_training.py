@@ -1,6 +1,7 @@
 """Training and export, from end to end, on a small data folder that the test makes."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -204,3 +205,12 @@ def test_the_detector_refuses_pictures_that_have_no_boxes_at_all(tmp_path):
     save(tmp_path / "boxes/images/train/a.png", meadow())
     with pytest.raises(InputError, match="no pictures with boxes"):
         train_detector(Run(tmp_path, tmp_path / "detector"), DetectorRecipe())
+
+
+def test_a_resumed_run_never_rewrites_the_recipe_that_other_processes_read(tmp_path):
+    run = Run(tmp_path, tmp_path / "gate")
+    run.begin(GATE["default"])
+    (run.folder / "backbone.pt").touch()
+    os.utime(record := run.folder / "recipe.json", (0, 0))
+    run.begin(GATE["default"])
+    assert record.stat().st_mtime == 0
