@@ -47,8 +47,8 @@ def new_manifest(height: int, width: int, training_data: TrainingData) -> Manife
             labels=list(LABELS),
             min_score=0.2,
             overlap=0.5,
-            confirm_score={"fire": 0.35, "smoke": 0.35},
-            flagged_confirm_score=0.25,
+            confirm_score={"fire": 0.5, "smoke": 0.5},
+            flagged_confirm_score=0.4,
         ),
         gate=GateSpec(
             graph="gate-step.onnx",
