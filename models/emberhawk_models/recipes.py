@@ -36,7 +36,7 @@ class DetectorRecipe:
     last_lr: float = 0.00003
     pasted: int = 1000
     frozen: int = 0
-    presence: float = 0  # the weight of the loss on each picture's best score
+    presence: float = 0.2  # the weight of the loss on each picture's best score
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,7 @@ class ThermalRecipe:
 # only for the detector.
 DETECTOR = {
     "default": DetectorRecipe(),
-    "paper": DetectorRecipe("s", "eca", 100, None, 1024, 16, "sgd", 0.01, 0.0001, 0),
+    "paper": DetectorRecipe("s", "eca", 100, None, 1024, 16, "sgd", 0.01, 0.0001, 0, presence=0),
 }
 GATE = {
     "default": GateRecipe(),

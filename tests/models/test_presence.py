@@ -43,10 +43,10 @@ def test_a_piece_whose_fire_hardly_shows_is_neither_burning_nor_clear(box):
     assert beside_a_meadow(box).sum((1, 2)).tolist() == [0, -8, 0, 0]
 
 
-@pytest.mark.parametrize("options", [{}, {"presence": 0.2}])
-def test_it_counts_only_when_asked_for(tmp_path, options):
-    model = starting_model(Run(tmp_path, tmp_path), replace(DETECTOR["default"], **options))
+@pytest.mark.parametrize(("preset", "counts"), [("default", True), ("paper", False)])
+def test_it_counts_except_in_the_papers_preset(tmp_path, preset, counts):
+    model = starting_model(Run(tmp_path, tmp_path), replace(DETECTOR[preset], scale="n"))
     model.args, collages = get_cfg(), Collages([Still("a", meadow(), False)] * 2, 64)
     batch = collages.collate_fn([collages[0], collages[1]])
     parts, named = model.loss(batch | {"img": batch["img"] / 255})
-    assert named["presence"] > 0 and (parts[-1] > 0) == bool(options)
+    assert named["presence"] > 0 and (parts[-1] > 0) == counts
