@@ -41,7 +41,8 @@ def test_tiles_find_a_12_px_flame_in_a_4k_frame():
     flame = cv2.resize(probe.transpose(1, 2, 0) * 255, (12, 18), interpolation=cv2.INTER_AREA)
     frame = cv2.resize(meadow(), (3840, 2160)) // 2
     frame[1000:1018, 2000:2012] = flame
-    plain, tiled = (load_models(load_settings(rgb={"tiles": n}), ["rgb"]) for n in (1, 12))
+    plain, tiled = (load_models(load_settings(rgb={"tiles": n}), ["rgb"]) for n in (1, 16))
     tight = pytest.approx((2000, 1000, 2012, 1018), abs=6)
     assert tight not in [each.box for each in plain.finders["rgb"](frame)]
-    assert tight in [each.box for each in tiled.finders["rgb"](frame)]
+    sure = open_bundle().manifest.detector.confirm_score["fire"]
+    assert tight in [each.box for each in tiled.finders["rgb"](frame) if each.score > sure]

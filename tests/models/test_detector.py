@@ -102,7 +102,7 @@ def test_our_boxes_are_ultralytics_boxes_on_wide_tall_and_tiny_pictures(ultralyt
             scene, (x, y + 8), (radius // 4, radius // 2), 0, 0, 360, (120, 240, 255), cv2.FILLED
         )
     picture = cv2.resize(cv2.GaussianBlur(scene, (9, 9), 0), size)
-    detector = Detector(open_bundle(), OnnxRuntime(), min_score=0.005)
+    detector = Detector(open_bundle(), OnnxRuntime(), min_score=0.001)
     spec = detector.spec
     options = {
         "imgsz": (spec.height, spec.width),
@@ -110,7 +110,7 @@ def test_our_boxes_are_ultralytics_boxes_on_wide_tall_and_tiny_pictures(ultralyt
         "iou": spec.overlap,
         "device": "cpu",
     }
-    theirs = ultralytics.predict(picture, conf=0.005, verbose=False, **options)[
+    theirs = ultralytics.predict(picture, conf=0.001, verbose=False, **options)[
         0
     ].boxes.data.numpy()
     theirs = theirs[(theirs[:, 2:4] > theirs[:, :2]).all(1)]
