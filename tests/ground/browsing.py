@@ -7,6 +7,8 @@ from playwright.sync_api import sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+BOXES = """selector => [...document.querySelectorAll(selector)]
+    .map(element => element.getBoundingClientRect().toJSON())"""
 
 
 @contextmanager
@@ -28,3 +30,10 @@ def new_page(browser, width=1366, height=768):
     page.on("pageerror", lambda error: page.errors.append(str(error)))
     page.on("console", lambda line: line.type == "error" and page.errors.append(line.text))
     return page
+
+
+def boxes(page, selector):
+    """Found and measured at once. The page may redraw between a locator's two steps."""
+    found = page.evaluate(BOXES, selector)
+    assert found and all(box["width"] for box in found), f"{selector} is not shown"
+    return found

@@ -18,7 +18,7 @@ from aircraft import (
     status,
     write_journal,
 )
-from browsing import CHROMIUM, chromium, new_page
+from browsing import CHROMIUM, boxes, chromium, new_page
 from playwright.sync_api import expect
 
 from emberhawk.ground.exports import FORMATS
@@ -31,8 +31,9 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
 expect.set_options(timeout=PATIENCE_S * 1000)
 
 NAME_PX = 66  # the width of "hawk-1", to the left of its symbol
-UNDER_PIN = """async (symbol) => {
+UNDER_PIN = """async () => {
     const { map } = await import("./page/map.js");
+    const symbol = document.querySelector(".pin.selected .symbol");
     const { x, y, width, height } = symbol.getBoundingClientRect();
     const centre = { clientX: x + width / 2, clientY: y + height / 2 };
     const { lat, lng } = map.mouseEventToLatLng(centre);
@@ -61,10 +62,11 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).click()
 
 
-def overlap(*locators):
-    a, b = (locator.bounding_box() for locator in locators)
-    sides = ("x", "width"), ("y", "height")
-    return all(a[at] < b[at] + b[size] and b[at] < a[at] + a[size] for at, size in sides)
+def any_overlap(page, selector):
+    pairs = list(combinations(boxes(page, selector), 2))
+    assert pairs, f"{selector} is alone"
+    sides = ("left", "right"), ("top", "bottom")
+    return any(all(a[low] < b[high] and b[low] < a[high] for low, high in sides) for a, b in pairs)
 
 
 def test_the_page_follows_the_demo(page):
@@ -92,7 +94,8 @@ def test_the_page_follows_the_demo(page):
         row.click()
         truth = WORLD.fires[0].east, WORLD.fires[0].north
         written = map(float, page.locator("#coordinates b").first.inner_text().split(","))
-        drawn = page.locator(".pin.selected .symbol").evaluate(UNDER_PIN)
+        expect(page.locator(".pin.selected")).to_be_visible()
+        drawn = page.evaluate(UNDER_PIN)
         assert math.dist(WORLD.east_north(*written), truth) < 10
         assert math.dist(WORLD.east_north(*drawn), truth) < 10
         assert page.errors == []
@@ -143,17 +146,17 @@ def test_a_flame_is_buried_neither_by_hotspots_nor_under_the_controls(page, tmp_
         expect(page.locator("#preview img")).to_be_visible()
         wifi.publish(fire(1, 0, 140, seen=now))
         expect(page.locator("#news")).to_have_text("NEW: Fire 1 hawk-1")
-        assert not overlap(page.locator(".pin"), page.locator("#news"))
+        assert not any_overlap(page, ".pin, #news")
         wifi.publish(fire(1, 1400, -950, seen=now, revision=2))
         wifi.publish(fire(2, 300, -300, seen=now, labels=["hotspot"]))
         expect(page.locator("#news")).to_have_text("NEW: Fire 1 hawk-1 and 1 more")
 
         press(page, "Show all")
         expect(page.locator(".pin")).to_have_text(["Fire 1", "2"])
-        assert not overlap(page.locator(".pin").first, page.locator("#preview"))
-        small = page.locator("#preview").bounding_box()["width"]
+        assert not any_overlap(page, ".pin, #preview")
+        small = boxes(page, "#preview")[0]["width"]
         page.locator("#preview .pictures").click()
-        assert page.locator("#preview").bounding_box()["width"] > 2 * small
+        assert boxes(page, "#preview")[0]["width"] > 2 * small
 
 
 def test_a_zone_s_label_does_not_cover_a_lone_fire(page, tmp_path):
@@ -169,8 +172,9 @@ def test_a_zone_s_label_points_at_its_zone(page, tmp_path):
     write_journal(tmp_path, *(fire(n + 1, 2 * n) for n in range(25)), fire(26, 0, -3000))
     with ground(tmp_path, tmp_path) as station:
         page.goto(station.address)
-        pointer = "pin => getComputedStyle(pin, '::after').borderTopColor"
-        assert page.locator(".zone-pin.above").evaluate(pointer) == "rgb(0, 0, 0)"
+        expect(page.locator(".zone-pin.above")).to_be_visible()
+        pointer = "getComputedStyle(document.querySelector('.zone-pin.above'), '::after')"
+        assert page.evaluate(f"{pointer}.borderTopColor") == "rgb(0, 0, 0)"
 
 
 def test_show_all_leaves_room_for_an_aircraft_s_name(page, tmp_path):
@@ -182,7 +186,7 @@ def test_show_all_leaves_room_for_an_aircraft_s_name(page, tmp_path):
         for width in range(760, 900, 20):
             page.set_viewport_size({"width": width, "height": 1180})
             press(page, "Show all")
-            assert page.locator(".aircraft svg").bounding_box()["x"] >= NAME_PX
+            assert boxes(page, ".aircraft svg")[0]["x"] >= NAME_PX
 
 
 def test_labels_that_name_their_aircraft_do_not_cover_one_another(page, tmp_path):
@@ -192,7 +196,7 @@ def test_labels_that_name_their_aircraft_do_not_cover_one_another(page, tmp_path
     with ground(tmp_path, *(tmp_path / each.vehicle for each in fires)) as station:
         page.goto(station.address)
         expect(page.locator(".pin").first).to_contain_text("hawk-")
-        assert not any(overlap(*pair) for pair in combinations(page.locator(".pin").all(), 2))
+        assert not any_overlap(page, ".pin")
 
 
 def test_an_old_bearing_reads_neither_as_a_place_nor_as_fresh(page, tmp_path):
@@ -209,7 +213,7 @@ def test_a_long_note_does_not_squeeze_the_report_s_table(page, tmp_path):
     board.add(Mark(Key.of(fire(3)), 1, "out", "Dug out and soaked. " * 50, NOON))
     (tmp_path / "report.html").write_bytes(FORMATS[".html"].render(board.situation()))
     page.goto((tmp_path / "report.html").as_uri())
-    assert page.locator("tbody tr").first.bounding_box()["height"] < 30
+    assert boxes(page, "tbody tr")[0]["height"] < 30
 
 
 def test_a_journal_of_hundreds_reads_as_zones_and_downloads(page, tmp_path):
