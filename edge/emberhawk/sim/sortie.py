@@ -19,6 +19,7 @@ BIAS = Bias(
     east=1.2, north=-0.9, height=1.5, heading=1.5, pitch=0.4, roll=-0.3, timing=0.03, noise=0.15
 )
 HEIGHT_M, SPEED, SECONDS, PITCH_DEG = 100.0, 12.0, 28.0, -75.0
+MOST_LATE_S = 0.1  # a frame is timed as it arrives, so a late one misplaces its fires
 CAMERAS: dict[Camera, tuple[float, tuple[int, int], float]] = {  # field of view, size, rate
     "rgb": (60.0, (640, 368), 15.0),
     "thermal": (50.0, (320, 256), 9.0),
@@ -42,6 +43,9 @@ class Pilot(Thread):
         self._start = time.monotonic()
         super().start()
 
+    def flown_s(self) -> float:
+        return time.monotonic() - self._start
+
     def run(self) -> None:
         companion = None
         with self._socket:
@@ -49,7 +53,7 @@ class Pilot(Thread):
                 with suppress(OSError):
                     data, companion = self._socket.recvfrom(4096)
                     self.autopilot.hear(data)
-                if companion and (packets := self.autopilot.speak(time.monotonic() - self._start)):
+                if companion and (packets := self.autopilot.speak(self.flown_s())):
                     self._socket.sendto(packets, companion)
 
 
@@ -68,9 +72,11 @@ class Sortie(Pilot):
         return Frame(camera, round(t * rate), t, render(eye, t))
 
     def _frames(self, camera: Camera) -> Iterator[Frame]:
-        """Each is drawn ahead of its time, and the reader delivers it on time."""
-        joined, period = time.monotonic() - self._start, 1 / CAMERAS[camera][2]
-        t = joined
-        while (t := max(t + period, time.monotonic() - self._start + period / 2)) < SECONDS:
+        """Each is drawn as far ahead as the last one took, and the reader delivers it on time."""
+        joined, period = self.flown_s(), 1 / CAMERAS[camera][2]
+        t, drawing_s = joined, period
+        while (t := max(t + period, (began := self.flown_s()) + drawing_s)) < SECONDS:
             frame = self.picture(camera, t)
-            yield Frame(camera, frame.index, t - joined, frame.pixels)
+            drawing_s = self.flown_s() - began
+            if began + drawing_s < t + MOST_LATE_S:
+                yield Frame(camera, frame.index, t - joined, frame.pixels)
