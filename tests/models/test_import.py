@@ -102,6 +102,19 @@ def described(root, description, label=f"0 {BOX}"):
         write(root / split / "labels" / "a.txt", label)
 
 
+def test_a_picture_whose_only_box_has_no_area_is_never_taken_as_fire_free(run, source, ours):
+    d_fire(source)
+    save(source / "test/images/WEB1.jpg", PICTURE)
+    write(source / "test/labels/WEB1.txt", "1 0.5 0.5 0.2 0\n")
+    assert "left out: 1 pictures whose only boxes have no area" in run("d-fire").stdout
+    assert kinds(ours, "test") == [[SMOKE]]
+
+    (label,) = (ours / "boxes/labels/test").iterdir()
+    write(label, "0 0.5 0.5 0 0\n")
+    with pytest.raises(InputError, match=f"{label.name}: no box has any area"):
+        boxed(ours, "test")
+
+
 def test_d_fire_swaps_its_classes_and_keeps_its_test_split(run, source, ours):
     d_fire(source / "D-Fire")
     write(source / "D-Fire/test/labels/WEB0.txt", "0 0.505 0.36 1.03 0.7\n1 0.5 0.5 0 0\n")

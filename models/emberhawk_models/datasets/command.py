@@ -11,7 +11,12 @@ from emberhawk.cli.shell import say
 from emberhawk.errors import InputError
 from emberhawk_models.datasets.importing import boxes, described, flame, videos
 from emberhawk_models.datasets.importing.carving import carve
-from emberhawk_models.datasets.importing.checks import readable, unused_labels, without_repeats
+from emberhawk_models.datasets.importing.checks import (
+    readable,
+    unused_labels,
+    without_doubts,
+    without_repeats,
+)
 from emberhawk_models.datasets.importing.classes import ClassNames
 from emberhawk_models.datasets.importing.items import Item
 from emberhawk_models.datasets.importing.store import read_record, store
@@ -54,13 +59,15 @@ def import_data(
     name = _slug(name) if name else _default_name(layout, source, data)
     found = _read(layout, source, ClassNames(fire or (), smoke or (), others_clear))
     distinct = without_repeats(found)
-    usable = readable(distinct)
+    certain = without_doubts(distinct)
+    usable = readable(certain)
     items = carve(usable, frames=layout.startswith("flame"))
     store(items, source, data, name)
     _report(items, name, data)
     for before, after, why in (
         (found, distinct, "listed twice"),
-        (distinct, usable, "thermal frames in an unknown palette"),
+        (distinct, certain, "pictures whose only boxes have no area"),
+        (certain, usable, "thermal frames in an unknown palette"),
         (usable, items, "frames next to a cut between splits"),
     ):
         if len(before) > len(after):

@@ -15,6 +15,10 @@ LARGEST_FRACTION = 1.1  # some of D-Fire's boxes are a few percent wider than th
 Classes = Mapping[int, int | None]  # from a file's class to ours; None drops the box
 
 
+class NoAreaError(InputError):
+    """A label whose boxes are all stray clicks may have been meant for a fire, or for nothing."""
+
+
 def read_labels(path: Path | None, classes: Classes, *, outlines: bool = False) -> Array:
     """Rows of class and corners. Boxes without area are stray clicks, and are dropped."""
     rows = []
@@ -25,7 +29,10 @@ def read_labels(path: Path | None, classes: Classes, *, outlines: bool = False) 
         if (ours := classes[kind]) is not None:
             rows.append([ours, *_corners(where, numbers)])
     boxes = np.array(rows).reshape(-1, 5).clip(0, 1)
-    return boxes[(boxes[:, 3:] > boxes[:, 1:3]).all(1)]
+    kept: Array = boxes[(boxes[:, 3:] > boxes[:, 1:3]).all(1)]
+    if rows and not len(kept):
+        raise NoAreaError(f"{path}: no box has any area; mend one, or empty the file")
+    return kept
 
 
 def _numbers(where: str, line: str, outlines: bool) -> tuple[int, list[float]]:

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from emberhawk.capture.pictures import SUFFIXES, in_counting_order
 from emberhawk.errors import InputError
+from emberhawk.frames import Array
 from emberhawk_models.datasets.importing.items import BOXES, Item, folders_named
-from emberhawk_models.datasets.labels import Classes, LabelFinder, read_labels
+from emberhawk_models.datasets.labels import Classes, LabelFinder, NoAreaError, read_labels
 from emberhawk_models.datasets.splits import SPLITS, split_named
 from emberhawk_models.datasets.stills import FIRE, SMOKE, pictures_in
 from emberhawk_models.datasets.text import read_lines
@@ -59,8 +60,16 @@ def boxed_items(
     labels = [label_of(path, folder) for path, folder in labelled]
     if labelled and not any(labels):
         raise InputError(f"{labelled[0][1]}: no labels for the pictures of {labelled[0][0].parent}")
-    boxes = [read_labels(label, classes, outlines=outlines) for label in labels]
+    boxes = [_boxes(label, classes, outlines) for label in labels]
     return [
-        Item(path, BOXES, len(rows) > 0, split, rows, label, folder)
+        Item(path, BOXES, rows is not None and len(rows) > 0, split, rows, label, folder)
         for (path, folder), rows, label in zip(labelled, boxes, labels, strict=True)
     ]
+
+
+def _boxes(label: Path | None, classes: Classes, outlines: bool) -> Array | None:
+    """Published sets have a few labels without area, which must not stop their import."""
+    try:
+        return read_labels(label, classes, outlines=outlines)
+    except NoAreaError:
+        return None

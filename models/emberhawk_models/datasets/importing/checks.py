@@ -23,6 +23,11 @@ def without_repeats(items: list[Item]) -> list[Item]:
     return list(kept.values())
 
 
+def without_doubts(items: list[Item]) -> list[Item]:
+    """A label that gave no boxes, not even an empty list, does not say that a picture is clear."""
+    return [item for item in items if not item.label or item.boxes is not None]
+
+
 def unused_labels(items: list[Item]) -> list[Path]:
     """Each may be a fire whose picture was missed, or was taken as fire-free."""
     used = {item.label for item in items if item.label}
