@@ -1,6 +1,7 @@
 """How small a flame the detector finds in a 4K frame, at each setting of `rgb.tiles`.
 
-Real flames are cut out of `boxes/`, and pasted on a mosaic of fire-free aerial pictures.
+Real flames are cut out of `boxes/`, and pasted on a mosaic of fire-free aerial pictures. The
+same pictures without flames show how many each setting takes for a fire.
 """
 
 import argparse
@@ -55,6 +56,19 @@ def found(detector: Detector, tiles: int, frame: Array, centres: Array, size: in
     return hits
 
 
+def false_share(detector: Detector, tiles: int, grounds: list[Still]) -> float:
+    """Of the pictures, each shown once in a mosaic, those under a box that would confirm a fire."""
+    look, least = Tiled(detector, tiles) if tiles > 1 else detector, detector.spec.confirm_score
+    cells, flagged = [cv2.resize(ground.pixels, CELL.tolist()) for ground in grounds], set[int]()
+    for first in range(0, len(cells), GRID**2):
+        shown = (first + np.arange(GRID**2).reshape(GRID, GRID)) % len(cells)
+        frame = np.vstack([np.hstack([cells[index] for index in row]) for row in shown])
+        for sighting in (s for s in look(frame) if s.score > least[s.label]):
+            column, row = (np.reshape(sighting.box, (2, 2)).mean(0) // CELL).astype(int)
+            flagged.add(shown[row, column])
+    return len(flagged) / len(cells)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=os.environ.get("EMBERHAWK_DATA", "data"))
@@ -63,13 +77,15 @@ def main() -> None:
     detector = Detector(open_bundle(), OnnxRuntime())
     grounds = unboxed(options.data, "aerial/clear", options.split)
     flames = cut_out_flames(boxed(options.data, options.split))
-    print(f"{FRAMES * GRID**2} pastings of {len(flames)} flames at each size\n")
-    print("| `rgb.tiles` |", *(f"{size} px |" for size in FLAME_PX))
-    print("|---" * (1 + len(FLAME_PX)) + "|")
+    print(f"{FRAMES * GRID**2} pastings of {len(flames)} flames at each size,", end=" ")
+    print(f"and {len(grounds)} pictures without\n")
+    print("| `rgb.tiles` |", *(f"{size} px |" for size in FLAME_PX), "False |")
+    print("|---" * (2 + len(FLAME_PX)) + "|")
     frames = {s: [mosaic(grounds, flames, s, seed) for seed in range(FRAMES)] for s in FLAME_PX}
     for tiles in TILES:
-        shares = (np.mean([found(detector, tiles, *f, s) for f in frames[s]]) for s in FLAME_PX)
-        print(f"| {tiles} |", *(f"{share:.0%} |" for share in shares), flush=True)
+        shares = [np.mean([found(detector, tiles, *f, s) for f in frames[s]]) for s in FLAME_PX]
+        false = false_share(detector, tiles, grounds)
+        print(f"| {tiles} |", *(f"{share:.0%} |" for share in (*shares, false)), flush=True)
 
 
 if __name__ == "__main__":
