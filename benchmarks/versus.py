@@ -95,6 +95,12 @@ class Race:
         own = {v: o for v, o in self.outcomes[name].items() if (v.onset_s is not None) == burning}
         return 1000 * sum(o.cpu_s for o in own.values()) / sum(v.frames for v in own)
 
+    def report(self, title: str, videos: list[Video]) -> None:
+        burning = sum(video.onset_s is not None for video in videos)
+        print(f"\n### {title}: {len(videos) - burning} videos without fire, {burning} with\n")
+        print("| | No fire, ms a frame | Fire | Found, false, median alert | At the first box |")
+        print("|---" * 5 + "|", *map(self.row, self.outcomes), sep="\n", flush=True)
+
     def row(self, name: str) -> str:
         outcomes = self.outcomes[name]
         rules = [
@@ -129,10 +135,7 @@ def compare(title: str, videos: list[Video], rivals: list[Rival]) -> None:
         videos,
         {f"{r.name}, 1 in {n}": partial(theirs, rival=r, every=n) for r, n in strides.items()},
     )
-    burning = sum(video.onset_s is not None for video in videos)
-    print(f"\n### {title}: {len(videos) - burning} videos without fire, {burning} with\n")
-    print("| | No fire, ms a frame | Fire | Found, false, median alert | At the first box |")
-    print("|---" * 5 + "|", *map(race.row, race.outcomes), sep="\n")
+    race.report(title, videos)
     fastest = min(race.ms(rival.name) for rival in rivals if rival.name.endswith("640 px"))
     print(
         f"\nNo fire: {race.ms(OURS) / floor:.2f} times the floor. The fastest at 640 px takes "
@@ -142,12 +145,23 @@ def compare(title: str, videos: list[Video], rivals: list[Rival]) -> None:
     )
 
 
+def compare_strides(title: str, videos: list[Video], rival: Rival, strides: list[int]) -> None:
+    """In turns with Emberhawk, so that a change in the host's speed falls on all alike."""
+    race = Race()
+    skipping = {f"{rival.name}, 1 in {n}": partial(theirs, rival=rival, every=n) for n in strides}
+    race.run(videos, {OURS: partial(ours, gate=True), **skipping})
+    race.report(title, videos)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=os.environ.get("EMBERHAWK_DATA", "data"))
     parser.add_argument("--split", default="test")
     parser.add_argument("--seconds", type=float, default=6, help="of each video")
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
+    parser.add_argument(
+        "--every", nargs="+", type=int, metavar="N", help="race only the cheapest rival, at 1 in N"
+    )
     options = parser.parse_args()
     with TemporaryDirectory() as name:
         folder, shapes = Path(name), (AT_640, (SPEC.height, SPEC.width))
@@ -155,6 +169,9 @@ def main() -> None:
         for size in options.sizes:
             each = None if size == "720p" else 1
             videos = make_videos(options.data, options.split, folder, size, options.seconds, each)
+            if options.every:
+                compare_strides(f"{size}, MPEG-4", videos, rivals[-1], options.every)
+                continue
             compare(f"{size}, MPEG-4", videos, rivals)
             if size == "720p":
                 compare(f"{size}, H.264", [as_h264(videos[0]), as_h264(videos[-1])], rivals)
