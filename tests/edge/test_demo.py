@@ -38,11 +38,14 @@ class SlowSortie(Sortie):
 
 
 @pytest.mark.parametrize(
-    ("drawing_s", "least"), [([0.03], 415), ([0.5], 50), ([0.05, 0.05, 0.05, 1.0], 30)]
+    ("drawing_s", "least"),
+    [([0.03], 415), ([0.5], 50), ([0.05] * 3 + [1.0], 30), ([0.03] * 250 + [4.0], 350)],
 )
 def test_a_busy_computer_draws_fewer_frames_but_none_of_ground_left_behind(drawing_s, least):
-    sortie, behind_m = SlowSortie(drawing_s), []
+    sortie, times, behind_m = SlowSortie(drawing_s), [], []
     for frame in sortie.open("rgb", None).frames:
         sortie.now = max(sortie.now, frame.t)
+        times.append(sortie.now)
         behind_m.append(SPEED * (sortie.now - frame.t))
     assert len(behind_m) >= least and max(behind_m) < 1.5
+    assert max(np.diff(times)) < max(drawing_s) + 0.1

@@ -72,11 +72,11 @@ class Sortie(Pilot):
         return Frame(camera, round(t * rate), t, render(eye, t))
 
     def _frames(self, camera: Camera) -> Iterator[Frame]:
-        """Each is drawn as far ahead as the last one took, and the reader delivers it on time."""
+        """Each is drawn ahead by what drawing takes, less any one stall, and delivered on time."""
         joined, period = self.flown_s(), 1 / CAMERAS[camera][2]
-        t, drawing_s = joined, period
-        while (t := max(t + period, (began := self.flown_s()) + drawing_s)) < SECONDS:
+        t, drawing_s = joined, [period, period]
+        while (t := max(t + period, (began := self.flown_s()) + min(drawing_s))) < SECONDS:
             frame = self.picture(camera, t)
-            drawing_s = self.flown_s() - began
-            if began + drawing_s < t + MOST_LATE_S:
+            drawing_s = [drawing_s[-1], self.flown_s() - began]
+            if began + drawing_s[-1] < t + MOST_LATE_S:
                 yield Frame(camera, frame.index, t - joined, frame.pixels)
