@@ -57,16 +57,16 @@ def found(detector: Detector, tiles: int, frame: Array, centres: Array, size: in
 
 
 def false_share(detector: Detector, tiles: int, grounds: list[Still]) -> float:
-    """Of the pictures, each shown once in a mosaic, those under a box that would confirm a fire."""
+    """Of the pictures, those under a fire or smoke box that would confirm. Repeats only pad."""
     look, least = Tiled(detector, tiles) if tiles > 1 else detector, detector.spec.confirm_score
     cells, flagged = [cv2.resize(ground.pixels, CELL.tolist()) for ground in grounds], set[int]()
     for first in range(0, len(cells), GRID**2):
-        shown = (first + np.arange(GRID**2).reshape(GRID, GRID)) % len(cells)
-        frame = np.vstack([np.hstack([cells[index] for index in row]) for row in shown])
+        shown = first + np.arange(GRID**2).reshape(GRID, GRID)
+        frame = np.vstack([np.hstack([cells[n] for n in row]) for row in shown % len(cells)])
         for sighting in (s for s in look(frame) if s.score > least[s.label]):
             column, row = (np.reshape(sighting.box, (2, 2)).mean(0) // CELL).astype(int)
             flagged.add(shown[row, column])
-    return len(flagged) / len(cells)
+    return sum(index in flagged for index in range(len(cells))) / len(cells)
 
 
 def main() -> None:
