@@ -75,7 +75,7 @@ def test_the_daemon_looks_at_the_newest_frames_of_a_camera_that_outruns_its_mode
             if index % 6 == 1:
                 delivered.release()
             if index % 6 == 1 or not index:
-                wanted.acquire(timeout=0.1 if len(looks) == 8 else PATIENCE_S)
+                wanted.acquire(timeout=PATIENCE_S)
             yield Frame("rgb", index, 0, np.roll(pixels, index, 1))
 
     def slow_model(_):
@@ -97,6 +97,7 @@ def test_the_daemon_looks_at_the_newest_frames_of_a_camera_that_outruns_its_mode
     monkeypatch.setattr(Scheduler, "not_before", lambda *_: 0)
     service._keeper.models.finders["rgb"] = slow_model
     service.run()
+    wanted.release()
     assert [m.frame for m in heard if m.type == "detection"] == list(range(0, 48, 6))
     assert service._readers[0].inbox.status(0).dropped == 8 * (6 - reader.BACKLOG)
 

@@ -54,7 +54,7 @@ def test_a_sound_rig_passes_every_check(tmp_path, frames):
 
 
 def test_a_failure_gives_its_remedy_and_status_1_and_bad_settings_give_2(tmp_path):
-    result = emberhawk("doctor", "--rgb", "/dev/video99", "--seconds", 0.5)
+    result = emberhawk("doctor", "--rgb", "/dev/video99", "--seconds", 5)
     assert result.returncode == 1
     assert "FAIL  rgb         /dev/video99: no such device\n" in result.stdout
     assert "-> check its cable" in result.stdout

@@ -22,7 +22,7 @@ from running import (
     subscribed,
     wait_for,
 )
-from scenes import thermal_folder
+from scenes import endless_thermal, thermal_folder
 
 WORLD = World(hills_m=0, fires=(Blaze(0, 0),))
 
@@ -129,7 +129,7 @@ def test_an_unwritable_folder_is_a_problem_until_it_can_be_written(tmp_path, ent
 
 def test_fires_outlive_a_loss_of_power_and_incident_new_starts_again(tmp_path):
     settings, flights = '[storage]\ndir = "flights"', tmp_path / "flights"
-    arguments = ["--rgb", tmp_path / "absent.mp4", "--thermal", thermal_folder(tmp_path / "fire")]
+    arguments = ["--rgb", tmp_path / "absent.mp4", "--thermal", endless_thermal(tmp_path / "fire")]
     with (
         daemon(tmp_path, *arguments, settings=settings) as (_, endpoint),
         subscribed(endpoint) as link,

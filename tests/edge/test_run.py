@@ -20,6 +20,7 @@ from peers import Autopilot
 from running import (
     PATIENCE_S,
     assert_refused,
+    codes,
     daemon,
     emberhawk,
     free_port,
@@ -28,16 +29,17 @@ from running import (
     subscribed,
     wait_for,
 )
-from scenes import meadow, thermal_folder, write_video
+from scenes import endless_thermal, meadow, thermal_folder, write_video
 
 
 @pytest.fixture(scope="module")
 def fire(tmp_path_factory):
-    return thermal_folder(tmp_path_factory.mktemp("fire"), count=36)
+    return endless_thermal(tmp_path_factory.mktemp("fire"))
 
 
-def test_an_alert_reaches_a_plain_subscriber_and_the_daemon_ends_with_its_files(tmp_path, fire):
-    video = write_video(tmp_path / "rgb.mkv", [meadow(seed=n) for n in range(40)])
+def test_an_alert_reaches_a_plain_subscriber_and_the_daemon_ends_with_its_files(tmp_path):
+    fire = thermal_folder(tmp_path / "fire", count=108)
+    video = write_video(tmp_path / "rgb.mkv", [meadow(seed=n) for n in range(120)])
     with (
         daemon(tmp_path, "--thermal", fire, "--rgb", video) as (process, endpoint),
         subscribed(endpoint) as link,
@@ -54,7 +56,7 @@ def test_an_alert_reaches_a_plain_subscriber_and_the_daemon_ends_with_its_files(
     assert set(status["cameras"]) == {"rgb", "thermal"}
 
 
-def test_an_alert_reaches_mavsdk(tmp_path):
+def test_an_alert_reaches_mavsdk(tmp_path, fire):
     texts, ground_port = [], free_port(socket.SOCK_DGRAM)
     with (
         Mavsdk(Configuration.create_with_component_type(ComponentType.GROUND_STATION)) as ground,
@@ -64,7 +66,7 @@ def test_an_alert_reaches_mavsdk(tmp_path):
         telemetry = Telemetry(ground.first_autopilot(PATIENCE_S))
         telemetry.subscribe_status_text(lambda status, _: texts.append(status.text))
         settings = f'[mavlink]\nendpoint = "udpout:127.0.0.1:{autopilot.port}"'
-        with daemon(tmp_path, "--thermal", thermal_folder(tmp_path / "fire"), settings=settings):
+        with daemon(tmp_path, "--thermal", fire, settings=settings):
             wait_for(lambda: texts)
     assert texts[:1] == ["FIRE 1 fire, no position 300C"]
     assert autopilot.senders()[-1] == (7, 191)
@@ -76,7 +78,7 @@ def test_an_absent_camera_is_a_problem_and_is_used_once_it_appears(tmp_path, fir
         daemon(tmp_path, "--rgb", late, "--thermal", fire) as (_, endpoint),
         subscribed(endpoint) as link,
     ):
-        status = receive(link, "status", lambda status: status["fires"])
+        status = receive(link, "status", lambda s: s["fires"] and "camera_unavailable" in codes(s))
         assert not status["ok"]
         assert status["problems"][0] == {
             "code": "camera_unavailable",

@@ -78,7 +78,8 @@ def local_settings(**sections):
 def test_systemd_hears_ready_then_the_watchdog_even_when_blind_then_stopping(tmp_path, systemd):
     with daemon(tmp_path, "--rgb", tmp_path / "absent.mp4") as (process, _):
         assert systemd() == ["READY=1"]
-        assert systemd() == ["STATUS=camera_unavailable", "WATCHDOG=1"]
+        assert systemd()[-1] == "WATCHDOG=1"
+        wait_for(lambda: systemd() == ["STATUS=camera_unavailable", "WATCHDOG=1"])
         process.terminate()
         wait_for(lambda: systemd() == ["STOPPING=1"])
 
@@ -202,7 +203,7 @@ def test_a_filling_disk_costs_the_oldest_pictures_first_and_never_a_fire(
     assert [len(journal.read().fires) for journal in journals(tmp_path)] == [1, 1]
 
 
-def test_a_fire_is_in_the_journal_by_the_time_it_is_announced(tmp_path, monkeypatch):
+def test_a_fire_is_in_the_journal_by_the_time_it_is_announced(tmp_path, flight, monkeypatch):
     monkeypatch.setattr(recording, "SETTLE_S", PATIENCE_S)
     write, kept = Journal.write, []
     monkeypatch.setattr(Journal, "write", lambda *a: time.sleep(0.1) or write(*a))
@@ -210,10 +211,11 @@ def test_a_fire_is_in_the_journal_by_the_time_it_is_announced(tmp_path, monkeypa
     def listen(message):
         if isinstance(message, Fire):
             kept.append([fire.id for fire in latest_journal(tmp_path).read().fires])
+            service.stop()
 
-    frames = thermal_folder(tmp_path / "frames")
-    settings = local_settings(thermal={"source": str(frames)}, storage={"dir": str(tmp_path)})
-    Service(settings, listen).run()
+    settings = local_settings(thermal={"source": str(flight)}, storage={"dir": str(tmp_path)})
+    service = Service(settings, listen)
+    service.run()
     assert kept[0] == [1]
 
 

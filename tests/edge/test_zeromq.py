@@ -33,6 +33,19 @@ def join(publisher, subscriber):
     return now
 
 
+def previews_before_a_repeated_fire(publisher, subscriber):
+    """The publisher repeats its fires whenever the subscriber's queue seems empty."""
+    deadline, now, previews = time.monotonic() + PATIENCE_S, 0, 0
+    while time.monotonic() < deadline:
+        if not subscriber.poll(500):
+            publisher.catch_up(now := now + 1000)
+        elif subscriber.recv_multipart()[0] == b"preview":
+            previews += 1
+        elif previews:
+            return previews
+    raise AssertionError("no fire was repeated")
+
+
 def test_a_late_or_returning_subscriber_gets_2000_fires_in_one_tick_and_then_pictures(aircraft):
     publisher, endpoint = aircraft
     picture = Picture(**STAMP(0), incident="i", id=7, camera="rgb", objects=[], jpeg=b"\xff\xd8")
@@ -67,12 +80,8 @@ def test_a_stalled_subscriber_costs_bounded_memory_and_the_reader_misses_nothing
             while len(heard) < sent:
                 topic, text, *_ = reader.recv_multipart()
                 heard += [json.loads(text)["seq"]] * (topic == b"preview")
-        kept = 0
-        while stalled.poll(500):
-            kept += stalled.recv_multipart()[0] == b"preview"
-        assert len(set(heard)) == count and kept < 1.6 * BACKLOG
-        publisher.catch_up(1000)
-        assert stalled.poll(PATIENCE_S * 1000) and stalled.recv_multipart()[0] == b"fire"
+        assert len(set(heard)) == count
+        assert previews_before_a_repeated_fire(publisher, stalled) < 1.6 * BACKLOG
 
 
 def test_previews_come_at_the_rate_asked_for_and_not_by_default():

@@ -25,7 +25,7 @@ from emberhawk.ground.exports import FORMATS
 from emberhawk.ground.records import Key, Mark
 from emberhawk.messages import Preview
 from emberhawk.sim.sortie import WORLD
-from running import PATIENCE_S, free_port, started
+from running import PATIENCE_S, free_port, started, wait_for
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on PATH")
 expect.set_options(timeout=PATIENCE_S * 1000)
@@ -123,8 +123,9 @@ def test_news_and_trouble_are_loud_and_names_stay_text(page, tmp_path):
             played = page.evaluate("notes")
             wifi.publish(fire(1, seen=time.time() + 600, revision=2, **who))
             expect(page.locator("#news")).to_contain_text("SEEN AGAIN")
-            wifi.publish(status(problems=[("camera_silent", f"rgb: {HOSTILE}")], **who))
-            expect(page.locator("#alarms")).to_contain_text(f"{HOSTILE} BLIND rgb: {HOSTILE}")
+            blind = status(problems=[("camera_silent", f"rgb: {HOSTILE}")], **who)
+            alarm = page.locator("#alarms", has_text=f"{HOSTILE} BLIND rgb: {HOSTILE}")
+            wait_for(lambda: wifi.publish(blind) or alarm.count())  # in silence it turns to LOST
             assert page.evaluate("[notes, window.hit]") == [played, None] and page.errors == []
             station.stop()
 
