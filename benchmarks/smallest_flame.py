@@ -12,11 +12,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from emberhawk import load_settings
 from emberhawk.frames import Array
-from emberhawk.perception.detector import Detector
-from emberhawk.perception.tiles import Tiled
+from emberhawk.perception.models import Finder, load_models
 from emberhawk.runtime.bundle import open_bundle
-from emberhawk.runtime.onnx_runtime import OnnxRuntime
 from emberhawk_models.datasets.composites import cut_out_flames
 from emberhawk_models.datasets.stills import Still, boxed, unboxed
 
@@ -47,18 +46,16 @@ def mosaic(grounds: list[Still], flames: list[Array], size: int, seed: int) -> t
     return frame, np.array(centres)
 
 
-def found(detector: Detector, tiles: int, frame: Array, centres: Array, size: int) -> Array:
+def found(look: Finder, least: float, frame: Array, centres: Array, size: int) -> Array:
     """For each flame, whether a box that would confirm a fire is centred on it."""
-    least = detector.spec.confirm_score["fire"]
-    seen = (Tiled(detector, tiles) if tiles > 1 else detector)(frame)
+    seen = look(frame)
     boxes = np.reshape([s.box for s in seen if s.label == "fire" and s.score > least], (-1, 2, 2))
     hits: Array = (np.abs(centres[:, None] - boxes.mean(1)).max(2) < size).any(1)
     return hits
 
 
-def false_share(detector: Detector, tiles: int, grounds: list[Still]) -> float:
+def false_share(look: Finder, least: dict[str, float], grounds: list[Still]) -> float:
     """Of the pictures, those under a fire or smoke box that would confirm. Repeats only pad."""
-    look, least = Tiled(detector, tiles) if tiles > 1 else detector, detector.spec.confirm_score
     cells, flagged = [cv2.resize(ground.pixels, CELL.tolist()) for ground in grounds], set[int]()
     for first in range(0, len(cells), GRID**2):
         shown = first + np.arange(GRID**2).reshape(GRID, GRID)
@@ -74,7 +71,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=os.environ.get("EMBERHAWK_DATA", "data"))
     parser.add_argument("--split", default="test")
     options = parser.parse_args()
-    detector = Detector(open_bundle(), OnnxRuntime())
+    least = open_bundle().manifest.detector.confirm_score
     grounds = unboxed(options.data, "aerial/clear", options.split)
     flames = cut_out_flames(boxed(options.data, options.split))
     print(f"{FRAMES * GRID**2} pastings of {len(flames)} flames at each size,", end=" ")
@@ -83,8 +80,9 @@ def main() -> None:
     print("|---" * (2 + len(FLAME_PX)) + "|")
     frames = {s: [mosaic(grounds, flames, s, seed) for seed in range(FRAMES)] for s in FLAME_PX}
     for tiles in TILES:
-        shares = [np.mean([found(detector, tiles, *f, s) for f in frames[s]]) for s in FLAME_PX]
-        false = false_share(detector, tiles, grounds)
+        look = load_models(load_settings(rgb={"tiles": tiles}), ["rgb"]).finders["rgb"]
+        shares = [np.mean([found(look, least["fire"], *f, s) for f in frames[s]]) for s in FLAME_PX]
+        false = false_share(look, least, grounds)
         print(f"| {tiles} |", *(f"{share:.0%} |" for share in (*shares, false)), flush=True)
 
 

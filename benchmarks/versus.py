@@ -8,7 +8,7 @@ import argparse
 import os
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -71,6 +71,10 @@ def theirs(video: Video, rival: Rival, every: int = 1) -> Outcome:
     return Outcome(spent, confirmed(before) or confirmed(after), first_box)
 
 
+def skipping(strides: Iterable[tuple[Rival, int]]) -> dict[str, Contestant]:
+    return {f"{r.name}, 1 in {n}": partial(theirs, rival=r, every=n) for r, n in strides}
+
+
 def confirmed(margins: dict[float, float | None]) -> float | None:
     """Emberhawk's rule, on each look's best score less its threshold, wherever its box is."""
     looks, first_t = list(margins.items()), 0.0
@@ -131,10 +135,7 @@ def compare(title: str, videos: list[Video], rivals: list[Rival]) -> None:
     race.run(videos, contestants | {rival.name: partial(theirs, rival=rival) for rival in rivals})
     floor, budget = race.ms(FLOOR), race.ms(OURS) - race.ms(SKIPPING)
     strides = {r: max(int((race.ms(r.name) - race.ms(SKIPPING)) / budget), 1) for r in rivals}
-    race.run(
-        videos,
-        {f"{r.name}, 1 in {n}": partial(theirs, rival=r, every=n) for r, n in strides.items()},
-    )
+    race.run(videos, skipping(strides.items()))
     race.report(title, videos)
     fastest = min(race.ms(rival.name) for rival in rivals if rival.name.endswith("640 px"))
     print(
@@ -148,8 +149,7 @@ def compare(title: str, videos: list[Video], rivals: list[Rival]) -> None:
 def compare_strides(title: str, videos: list[Video], rival: Rival, strides: list[int]) -> None:
     """In turns with Emberhawk, so that a change in the host's speed falls on all alike."""
     race = Race()
-    skipping = {f"{rival.name}, 1 in {n}": partial(theirs, rival=rival, every=n) for n in strides}
-    race.run(videos, {OURS: partial(ours, gate=True), **skipping})
+    race.run(videos, {OURS: partial(ours, gate=True), **skipping((rival, n) for n in strides)})
     race.report(title, videos)
 
 
