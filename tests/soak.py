@@ -1,6 +1,6 @@
 """The real daemon through a long flight with faults, and through many a `kill -9`.
 
-    python tests/soak.py [--minutes 30] [--kills 50]
+    python tests/soak.py [--minutes 30] [--kills 50] [--seed 0]
 
 It needs MediaMTX on the PATH, prints what it measured, and exits with 1 if a target is missed.
 """
@@ -130,6 +130,31 @@ def faults(folder, camera, process, endpoint, cable):
         yield "camera_blind", shown(frames, capped)
 
 
+def nearest_ember(position):
+    east, north = WORLD.east_north(position["lat"], position["lon"])
+    return min(EMBERS, key=lambda each: np.hypot(each.east - east, each.north - north))
+
+
+class Numbers:
+    """Which ember each number was given to, by the `fire` messages that a subscriber heard."""
+
+    def __init__(self):
+        self.embers = defaultdict(set)
+        self.ids = defaultdict(set)
+
+    def hear(self, fire):
+        if fire["position"] and fire["position"]["error_m"] < 20 and not fire["merged_into"]:
+            ember = nearest_ember(fire["position"])
+            self.embers[fire["incident"], fire["id"]].add(ember)
+            self.ids[fire["incident"], ember].add(fire["id"])
+
+    def figures(self):
+        return {
+            "keys given to two embers": (sum(len(each) > 1 for each in self.embers.values()), 0),
+            "embers announced as new again": (sum(len(each) > 1 for each in self.ids.values()), 0),
+        }
+
+
 def listen(link, seconds):
     end = time.monotonic() + seconds
     while (status := receive(link, "status"))["t"] < end:
@@ -142,7 +167,10 @@ def fly(folder, minutes):
     cable.set()
     least_mb = max(shutil.disk_usage(folder).free // 10**6 - HEADROOM_MB, 0)
     settings = f"storage.min_free_mb = {least_mb}\n{SETTINGS}"
-    levels, noticed, unwell = [], defaultdict(list), 0
+    levels = []
+    noticed = defaultdict(list)
+    unwell = 0
+    numbers = Numbers()
     with (
         RtspCamera(program("mediamtx"), folder) as camera,
         flown(WORLD, hover(0), audible=cable.is_set) as autopilot,
@@ -150,12 +178,15 @@ def fly(folder, minutes):
             folder, "--rgb", camera.url, "--thermal", frames, settings=settings.format(autopilot)
         ) as (process, endpoint),
         subscribed(endpoint, b"status") as link,
+        subscribed(endpoint, b"fire") as news,
     ):
         threading.Thread(target=lambda: process.stdout.read(), daemon=True).start()
         us, end = psutil.Process(process.pid), time.monotonic() + 60 * minutes
         for code, fault in faults(folder, camera, process, endpoint, cable):
             unwell += bool({*codes(listen(link, CALM_S))} - {"board_overloaded"})
             levels.append((us.memory_info().rss / 1e6, us.num_threads(), us.num_fds()))
+            while news.poll(0):
+                numbers.hear(json.loads(news.recv_multipart()[1]))
             if time.monotonic() > end:
                 break
             with fault:
@@ -171,6 +202,7 @@ def fly(folder, minutes):
     incident = latest_journal(folder / "flights").read()
     pictured = {picture.id for picture in incident.pictures}
     unpictured = sum(each.standing and each.id not in pictured for each in incident.fires)
+    lost = set(numbers.embers) - {(incident.id, each.id) for each in incident.fires}
     fifth = max(len(levels) // 5, 1)  # the first is the warm-up
     early, late = np.median(levels[fifth : 2 * fifth], 0), np.median(levels[-fifth:], 0)
     return {
@@ -179,6 +211,8 @@ def fly(folder, minutes):
         f"descriptors gained on {early[2]:.0f}": (late[2] - early[2], 0),
         f"of {len(levels) - 1} faults, not over {CALM_S} s later": (unwell, 0),
         "longest until status names a camera fault, s": (max(noticed["camera_"]), 3),
+        f"of {len(numbers.embers)} fires announced, lost": (len(lost), 0),
+        **numbers.figures(),
         f"of {len(incident.fires)} fires, open and with no picture": (unpictured, 0),
         "SIGTERM with a silent camera, s": (stop_s, 2),
     }
@@ -217,15 +251,12 @@ def killed_flight(folder, run, blocked):
     return heard[0]["boot"], [each for each in heard if each["type"] == "fire"]
 
 
-def nearest_ember(position):
-    east, north = WORLD.east_north(position["lat"], position["lon"])
-    return min(EMBERS, key=lambda each: np.hypot(each.east - east, each.north - north))
-
-
 def kill(folder, times):
     """Some flights cannot write to the disk, and some come 16 hours after the one before."""
-    flights, ended = folder / "flights", set()
-    embers, ids, lost, stale = defaultdict(set), defaultdict(set), 0, 0
+    flights = folder / "flights"
+    ended = set()
+    numbers = Numbers()
+    lost = stale = 0
     for run in range(1, times + 1):
         blocked = run % BLOCKED_EVERY == 0
         if run % NEXT_DAY_EVERY == 0 and pass_the_night(latest_journal(flights)):
@@ -237,14 +268,10 @@ def kill(folder, times):
         kept = {(incident.id, record.id) for incident in incidents for record in incident.fires}
         lost += 0 if blocked else len(announced - kept)
         for fire in heard:
-            if fire["position"] and fire["position"]["error_m"] < 20 and not fire["merged_into"]:
-                ember = nearest_ember(fire["position"])
-                embers[fire["incident"], fire["id"]].add(ember)
-                ids[fire["incident"], ember].add(fire["id"])
+            numbers.hear(fire)
     return {
-        f"of {len(embers)} fires announced through {times} kills, lost": (lost, 0),
-        "keys given to two embers": (sum(len(each) > 1 for each in embers.values()), 0),
-        "embers announced as new again": (sum(len(each) > 1 for each in ids.values()), 0),
+        f"of {len(numbers.embers)} fires announced through {times} kills, lost": (lost, 0),
+        **numbers.figures(),
         "messages of an incident that had ended": (stale, 0),
     }
 
@@ -255,8 +282,10 @@ def main():
         "--minutes", type=int, default=30, help="5 or more for every fault; 0 skips the flight"
     )
     parser.add_argument("--kills", type=int, default=50)
-    options, missed = parser.parse_args(), False
-    random.seed(0)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    missed = False
+    random.seed(options.seed)
     for phase, amount in ((kill, options.kills), (fly, options.minutes)):
         with TemporaryDirectory() as folder:
             for name, (value, limit) in (phase(Path(folder), amount) if amount else {}).items():
