@@ -1,6 +1,7 @@
 """Which fire is which: flights on which a number once went wrong, with default settings."""
 
 import math
+import random
 import tracemalloc
 from dataclasses import replace
 
@@ -207,3 +208,31 @@ def test_a_frame_full_of_spots_is_announced_at_once_with_work_and_memory_in_step
     tracemalloc.stop()
     assert len(aircraft.standing()) == count
     assert np.mean(compared) < 3 and peak < 100e3 * count
+
+
+def hops_over_rows_of_embers(seed, boots):
+    """Each boot hovers 20 m further east, while embers in rows flare up one by one."""
+    rng = random.Random(seed)
+    earlier, told = None, []
+    for east in range(0, 20 * boots, 20):
+        rows = [Blaze(x, y, 1) for x in range(-48, east + 48, 12) for y in (-20, 0, 20)]
+        in_view = [ember for ember in rows if abs(ember.east - east) < 49]
+        rng.shuffle(in_view)
+        aircraft = Aircraft(FLAT, profile="mopup", camera="thermal", thermal=UNMEASURED)
+        at_once = rng.randint(1, 8)
+        aircraft.see = lambda eye, alight=in_view, first=at_once, own=aircraft: flames(
+            eye, FLAT, fires=alight[: first + int(own.t / 0.15)]
+        )
+        if earlier:
+            aircraft.resume(earlier)
+        aircraft.fly(straight(FLAT.point(east, 0, 100), 0, 0, 0), rng.uniform(0.8, 1.6))
+        told += [each for each in aircraft.messages if each.type == "fire"]
+        earlier = aircraft
+    places = (FLAT.east_north(fire.position.lat, fire.position.lon) for fire in told)
+    embers = [(round(east / 12), round(north / 20)) for east, north in places]
+    return set(zip([fire.id for fire in told], embers, strict=True))
+
+
+def test_in_even_rows_a_new_ember_does_not_take_its_neighbours_number():
+    numbers, embers = zip(*hops_over_rows_of_embers(seed=1, boots=8), strict=True)
+    assert len(set(numbers)) == len(set(embers)) == len(numbers) > 15

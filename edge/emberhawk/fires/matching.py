@@ -18,6 +18,9 @@ LOYALTY_M = 1.5  # a track keeps its number unless another fire is this much nea
 LOYAL_VOTE = 1.5
 ONE_VOTE_SHARE = 0.6  # of the doubt: the longest slide that one spot alone can argue for
 FAR_SLIDE_VOTES = 3  # a slide past SURE_M takes this many
+# In radii of the frame's common error: two passes differ by less, 99 times in 100. Spots in even
+# rows also match one row along, so no number of votes carries a longer slide.
+LONGEST_SLIDE = 1.75
 DELAY_COST = 0.5  # in votes, of supposing the longest delay
 MOST_VOTERS, MOST_VOTES = 48, 4000
 
@@ -89,6 +92,7 @@ class _Pattern:
         self.known = plane.east_north([(each.lat, each.lon) for each in self._known_places])
         self.tree = shapely.STRtree(as_points(self.known))
         self._followed = np.array([spot.followed[0] if spot.followed else 0 for spot in spots])
+        self._longest_slide_m = LONGEST_SLIDE * spots[0].frame_error_m
         self._numbers = np.array([fire.id for fire in known])
 
     def loyal(self, rows: Array, columns: Array) -> Array:
@@ -102,7 +106,7 @@ class _Pattern:
         unexplained, delays = self._after_delay(steps, columns)
         doubt = _doubt_m(self.seen_places)
         costs = (unexplained / (ONE_VOTE_SHARE * doubt)) ** 2 + DELAY_COST * delays**2
-        plausible = unexplained <= doubt
+        plausible = unexplained <= min(doubt, self._longest_slide_m)
         if not plausible.any():
             return np.zeros(2)
         weights = np.where(self.loyal(rows, columns), LOYAL_VOTE, 1)[plausible]

@@ -1,5 +1,6 @@
 """One look's tracks, turned into observations and given their numbers."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
@@ -48,6 +49,7 @@ class LookNumbering:
                 fix=group.fix,
                 cut_off=group.cut_off or rough,
                 view=ground,
+                frame_error_m=self.view.middle_error_m if self.view else math.inf,
                 touching=touching,
                 beside=beside,
             )

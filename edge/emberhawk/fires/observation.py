@@ -88,6 +88,7 @@ class Observation:
     sightline: Sightline | None = None
     cut_off: bool = False  # it runs out of the view, so it may be part of something larger
     view: Footprint | None = None  # all the ground that the look saw
+    frame_error_m: float = math.inf  # the most that all of the look's places are wrong together
     # What it adds to its fire. One that is not `confirmed` only shows that a fire is still there.
     confirmed: bool = True
     fix: Fix | None = None

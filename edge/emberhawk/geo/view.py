@@ -9,7 +9,7 @@ import numpy as np
 
 from emberhawk.frames import Array
 from emberhawk.geo.casting import MIN_CLEARANCE_M, PIXEL_NOISE, Casts, Heights, cast
-from emberhawk.geo.earth import moved
+from emberhawk.geo.earth import moved, radius_95
 from emberhawk.geo.ground import Ground
 from emberhawk.geo.lens import Lens
 from emberhawk.geo.looks import DELAY_SIGMA_S, Fix, Grade, Look, Sightline
@@ -118,6 +118,16 @@ class View:
             rays[:, :2] * (np.fmin(reach, self.settings.fires.max_range_m) / level)[:, None]
         )
         return corners
+
+    @cached_property
+    def middle_error_m(self) -> float:
+        """The radius of the picture's middle, apart from any delay; infinite if it has no place.
+
+        It bounds the error that all of the frame's places have in common.
+        """
+        rays, lens_errors = self.rays(np.array([self.size]) / 2)
+        casts = self._cast(rays, lens_errors / WORST_CASE_SIGMAS, None)
+        return radius_95(casts.covariances[0]) if casts.sure[0] else math.inf
 
     def ground_points(self, pixels: Array) -> Array:
         """Where each pixel meets the ground; NaN where it does not, or only out of range."""
