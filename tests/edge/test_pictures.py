@@ -36,6 +36,8 @@ def test_exif_rotation_is_applied(tmp_path, suffix, orientation, turns):
         ("see-through.png", np.dstack([PLAIN, np.full((48, 64), 128, np.uint8)])),
         ("deep.png", PLAIN.astype(np.uint16) * 257),
         ("deep.tiff", PLAIN.astype(np.uint16) * 257),
+        ("12 bits in 16.tiff", np.uint16(np.round(PLAIN * (4095 / 255)))),
+        ("levels as floats.tiff", PLAIN.astype(np.float32)),
         ("forêt brûlée/UPPER CASE.PNG", PLAIN),
     ],
 )

@@ -24,14 +24,14 @@ def frames_of(path, **settings):
     return [frame.kept() for frame in source.frames]
 
 
-def test_a_folder_plays_in_counting_order_without_its_stray_files(tmp_path):
+def test_a_folder_plays_in_counting_order_and_a_damaged_frame_keeps_its_time(tmp_path):
     for name, pixels in zip(["f1.png", "F2.PNG", "f10.png"], FRAMES, strict=False):
         save(tmp_path / name, pixels)
     for stray in ("notes.txt", "Thumbs.db", "._f1.png", "f3.png"):
         (tmp_path / stray).write_text("not a picture")
     (tmp_path / "old.png").mkdir()
     frames = frames_of(tmp_path, fps=4)
-    assert [(frame.index, frame.t) for frame in frames] == [(0, 0), (1, 0.25), (2, 0.5)]
+    assert [(frame.index, frame.t) for frame in frames] == [(0, 0), (1, 0.25), (2, 0.75)]
     assert np.array_equal([frame.pixels for frame in frames], FRAMES[:3])
 
 
@@ -47,10 +47,12 @@ def test_video_rotation_is_applied(tmp_path, turns):
     assert np.array_equal([frame.pixels for frame in frames_of(path)], FRAMES)
 
 
-def test_a_video_cut_short_gives_what_is_readable(tmp_path, caplog):
-    path = write_video(tmp_path / "cut.mkv", FRAMES * 8)
-    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
-    assert 15 <= len(frames_of(path)) <= 21
+@pytest.mark.parametrize(("count", "share"), [(40, 0.5), (400, 0.9)])
+def test_a_video_cut_short_gives_what_is_readable_and_says_so(tmp_path, caplog, count, share):
+    path = write_video(tmp_path / "cut.mkv", FRAMES * (count // 5))
+    assert len(frames_of(path)) == count and not caplog.text
+    path.write_bytes(path.read_bytes()[: round(path.stat().st_size * share)])
+    assert len(frames_of(path)) == pytest.approx(count * share, abs=5)
     assert "cut.mkv: damaged or cut short" in caplog.text
 
 
@@ -62,16 +64,23 @@ def test_16_bit_thermal_video_keeps_its_counts(tmp_path):
     assert np.array_equal([frame.pixels for frame in source.frames], counts)
 
 
-@pytest.mark.parametrize(
-    ("codec", "grey", "cut"),
-    [("png", "gray16be", True), ("ffv1", "gray12le", True), ("ffv1", "gray16le", False)],
-)
-def test_thermal_video_never_loses_its_depth_in_silence(tmp_path, caplog, codec, grey, cut):
+@pytest.mark.parametrize(("codec", "grey"), [("png", "gray16be"), ("ffv1", "gray12le")])
+def test_thermal_video_loses_its_depth_only_as_a_mere_picture(tmp_path, codec, grey):
     counts = [(celsius() * 100 + 27315).astype(np.uint16)]
-    video = write_video(tmp_path / "t.avi", counts, codec=codec, grey=grey)
-    source = open_source("thermal", ThermalSettings(source=str(video)))
-    (pixels,) = [frame.pixels for frame in source.frames]
-    assert (pixels.dtype == np.uint8, "t.avi: cut to 8 bits" in caplog.text) == (cut, cut)
+    video = str(write_video(tmp_path / "t.avi", counts, codec=codec, grey=grey))
+    with pytest.raises(InputError, match=r"t\.avi: .* cut to 8 bits; convert it .* gray16le"):
+        open_source("thermal", ThermalSettings(source=video))
+    picture = open_source("thermal", ThermalSettings(source=video, encoding="white-hot"))
+    assert next(picture.frames).pixels.dtype == np.uint8
+
+
+def test_video_in_tenths_of_a_degree_is_not_taken_for_counts(tmp_path):
+    tenths = [np.uint16(celsius(peak=31) * 10)]
+    video = str(write_video(tmp_path / "t.mkv", tenths))
+    with pytest.raises(InputError, match=r"t\.mkv: .* set the encoding to decicelsius"):
+        next(open_source("thermal", ThermalSettings(source=video)).frames)
+    told = open_source("thermal", ThermalSettings(source=video, encoding="decicelsius"))
+    assert np.array_equal(next(told.frames).pixels, tenths[0])
 
 
 def test_a_video_past_the_limit_is_refused(tmp_path):
@@ -100,14 +109,6 @@ def test_an_http_camera_is_a_live_source():
         server.shutdown()
     assert source.live
     assert np.abs(np.array(frames, int) - FRAMES).mean() < 3
-
-
-def test_a_stream_is_decoded_on_one_thread_whatever_the_board():
-    with ThreadingHTTPServer(("127.0.0.1", 0), MotionJpeg) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        capture = open_video(f"http://127.0.0.1:{server.server_port}/", CameraSettings())
-        server.shutdown()
-    assert capture.get(cv2.CAP_PROP_N_THREADS) == 1
 
 
 @pytest.mark.parametrize(("name", "codec"), [("a.h264", "libx264"), ("a.mjpeg", "mjpeg")])

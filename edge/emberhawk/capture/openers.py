@@ -1,6 +1,6 @@
 """Each kind of video source, opened through OpenCV."""
 
-import logging
+import math
 import re
 from pathlib import Path
 
@@ -15,8 +15,11 @@ from emberhawk.settings.cameras import CameraSettings, ThermalSettings, source_k
 STREAM_OPTIONS = {
     cv2.CAP_PROP_OPEN_TIMEOUT_MSEC: 8000,
     cv2.CAP_PROP_READ_TIMEOUT_MSEC: 5000,
-    cv2.CAP_PROP_N_THREADS: 1,  # FFmpeg holds a frame back for each thread, and takes one a core
 }
+# FFmpeg holds a frame back for each thread, and by itself takes one a core. With too few, a large
+# stream would fall ever further behind.
+PIXELS_A_THREAD = 1920 * 1200
+MAX_THREADS = 4
 GREY_16 = int.from_bytes(b"Y1\x00\x10", "little")  # FFmpeg's tag for gray16le
 DEEP_GREYS = {  # its tags for grey of over 8 bits, in either byte order
     int.from_bytes(b"Y1\x00" + bytes([bits]), order)
@@ -24,8 +27,6 @@ DEEP_GREYS = {  # its tags for grey of over 8 bits, in either byte order
     for order in ("little", "big")
 }
 TEXT = cv2.VideoWriter.fourcc(*"ansi")  # FFmpeg will play a text file as a video
-
-log = logging.getLogger(__name__)
 
 
 def public_name(source: str) -> str:
@@ -47,16 +48,20 @@ def open_video(source: str, settings: CameraSettings) -> cv2.VideoCapture:
     check_size(int(width), int(height), public_name(source))
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
     if isinstance(settings, ThermalSettings):
-        _keep_depth(capture, source)
+        _keep_depth(capture, source, settings)
     return capture
 
 
-def _keep_depth(capture: cv2.VideoCapture, source: str) -> None:
+def _keep_depth(capture: cv2.VideoCapture, source: str, settings: ThermalSettings) -> None:
+    """OpenCV cuts any other deep grey to 8 bits, which suits a picture and ruins readings."""
     layout = capture.get(cv2.CAP_PROP_CODEC_PIXEL_FORMAT)
     if layout == GREY_16:
         capture.set(cv2.CAP_PROP_CONVERT_RGB, 0)
-    elif layout in DEEP_GREYS:
-        log.warning("%s: cut to 8 bits; only gray16le video keeps its depth", public_name(source))
+    elif layout in DEEP_GREYS and settings.encoding not in ("white-hot", "black-hot"):
+        raise InputError(
+            f"{public_name(source)}: its readings would be cut to 8 bits; convert it with ffmpeg "
+            "-pix_fmt gray16le -c:v ffv1, or for a mere picture set the encoding to white-hot"
+        )
 
 
 def _file(source: str, _: CameraSettings) -> cv2.VideoCapture:
@@ -71,8 +76,18 @@ def _file(source: str, _: CameraSettings) -> cv2.VideoCapture:
 
 
 def _url(source: str, _: CameraSettings) -> cv2.VideoCapture:
-    options = [number for option in STREAM_OPTIONS.items() for number in option]
-    capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, options)
+    capture = _stream(source, threads=1)
+    pixels = capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+    if pixels <= PIXELS_A_THREAD:
+        return capture
+    capture.release()
+    return _stream(source, threads=min(math.ceil(pixels / PIXELS_A_THREAD), MAX_THREADS))
+
+
+def _stream(source: str, threads: int) -> cv2.VideoCapture:
+    options = STREAM_OPTIONS | {cv2.CAP_PROP_N_THREADS: threads}
+    numbers = [number for option in options.items() for number in option]
+    capture = cv2.VideoCapture(source, cv2.CAP_FFMPEG, numbers)
     if not capture.isOpened():
         raise InputError(f"{public_name(source)}: no video; check the address and the login")
     return capture

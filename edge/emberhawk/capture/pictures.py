@@ -24,6 +24,9 @@ SUFFIXES = {".bmp", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".
 SUFFIXES |= {".heic", ".heif", ".hif"}
 LIMIT = f"the limit of {MAX_SIDE} pixels a side and {MAX_PIXELS // 10**6} megapixels"
 
+DEEP_WHITES = [2**bits - 1 for bits in (8, 10, 12, 14, 16)]
+BRIGHTEST_FLOAT = 16  # in a picture whose white is 1, highlights may go some way over
+
 # For each EXIF orientation: whether to mirror, and then how many quarter turns to the left.
 UPRIGHT = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
 
@@ -136,8 +139,15 @@ def _check_png(content: bytes, path: Path) -> None:
 def to_8_bits(pixels: Array) -> Array:
     if pixels.dtype == np.uint8:
         return pixels
-    white = 1 if pixels.dtype.kind == "f" else np.iinfo(pixels.dtype).max
-    return cv2.convertScaleAbs(pixels.astype(np.float32), alpha=255 / white)
+    return cv2.convertScaleAbs(pixels.astype(np.float32), alpha=255 / _white(pixels))
+
+
+def _white(pixels: Array) -> float:
+    """Cameras store 10 or 12 bits in 16, and scripts store levels up to 255 as floats."""
+    brightest = float(np.max(pixels, initial=0, where=np.isfinite(pixels)))
+    if pixels.dtype.kind == "f" and brightest <= BRIGHTEST_FLOAT:
+        return 1
+    return next((white for white in DEEP_WHITES if brightest <= white), brightest)
 
 
 def to_bgr(pixels: Array) -> Array:

@@ -12,7 +12,7 @@ import cv2
 from emberhawk.capture.openers import open_video, public_name
 from emberhawk.capture.pictures import check_size, list_pictures, read_picture, to_bgr
 from emberhawk.capture.stills import is_photograph
-from emberhawk.capture.units import check_files_unit, sampled
+from emberhawk.capture.units import check_files_unit, check_unit, sampled
 from emberhawk.errors import InputError
 from emberhawk.frames import CAMERAS, Array, Camera, Frame
 from emberhawk.settings import Settings
@@ -20,7 +20,9 @@ from emberhawk.settings.cameras import CameraSettings, ThermalSettings, source_k
 
 DEFAULT_FPS = {"rgb": 30.0, "thermal": 9.0}
 MAX_BAD_READS = 100  # in a row, before a damaged file counts as ended
-WHOLE_SHARE = 0.8  # of the stated length, which for a variable frame rate is an estimate
+# A stated length is an estimate: it may count the sound, or frames that an edit hides.
+LENGTH_SLACK_S = 2.0
+LENGTH_SLACK_SHARE = 0.2
 # H.264, H.265 or JPEGs with no container round them, and so with no times.
 BARE_STREAM = re.compile(rb"\x00{2,3}\x01[\x00-\x7f]|\xff\xd8\xff")
 
@@ -36,6 +38,7 @@ class Source:
     fps: float
     length: int | None
     live: bool
+    rate_assumed: bool = False
 
 
 def configured_cameras(settings: Settings) -> dict[Camera, CameraSettings]:
@@ -64,11 +67,14 @@ def open_source(camera: Camera, settings: CameraSettings) -> Source:
     timed = not (kind == "path" and length <= 0 and _is_bare_stream(Path(source)))
     if timed and 0 < stated_fps <= 1000:
         fps = stated_fps
-    if not timed and not settings.fps:
+    rate_assumed = not timed and not settings.fps
+    if rate_assumed:
         log.warning("%s: holds no times, so %g fps is assumed; set %s.fps", name, fps, camera)
     live = not (kind == "path" or (kind == "url" and length > 0))
     frames = _some(_video_frames(camera, capture, name, fps, live, timed), name)
-    return Source(name, frames, fps, int(length) if length > 0 else None, live)
+    if isinstance(settings, ThermalSettings) and not live:
+        frames = _in_a_sure_unit(frames, name, settings)
+    return Source(name, frames, fps, int(length) if length > 0 else None, live, rate_assumed)
 
 
 def _is_bare_stream(path: Path) -> bool:
@@ -96,15 +102,29 @@ def _some(frames: Iterator[Frame], name: str) -> Iterator[Frame]:
     yield from frames
 
 
+def _in_a_sure_unit(
+    frames: Iterator[Frame], name: str, settings: ThermalSettings
+) -> Iterator[Frame]:
+    first = next(frames)
+    pixels = first.pixels
+    try:
+        check_unit([pixels], settings)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+    yield first
+    yield from frames
+
+
 def _folder_frames(camera: Camera, paths: list[Path], fps: float) -> Iterator[Frame]:
+    """A damaged picture keeps its place in time, or all after it would get an earlier pose."""
     index = 0
-    for path in paths:
+    for place, path in enumerate(paths):
         try:
             pixels = read_picture(path)
         except InputError as error:
             log.warning("skipped %s", error)
             continue
-        yield make_frame(camera, index, index / fps, pixels)
+        yield make_frame(camera, index, place / fps, pixels)
         index += 1
 
 
@@ -134,7 +154,7 @@ def _video_frames(
     index = bad_reads = 0
     t = -1 / fps
     origin = math.nan
-    stated_s = 0 if live else capture.get(cv2.CAP_PROP_FRAME_COUNT) / fps
+    stated_frames = 0 if live else capture.get(cv2.CAP_PROP_FRAME_COUNT)
     try:
         while bad_reads < (1 if live else MAX_BAD_READS):
             ok = capture.grab()
@@ -148,9 +168,12 @@ def _video_frames(
                 yield Frame(camera, index, t, picture)
                 picture.capture = None
                 index += 1
-        if index and t + 1 / fps < WHOLE_SHARE * stated_s:
-            log.warning(
-                "%s: damaged or cut short: read %.1f s of %.1f s", name, t + 1 / fps, stated_s
-            )
+        if 0 < index < stated_frames:
+            _warn_if_cut_short(name, t + 1 / fps, stated_frames / fps)
     finally:
         capture.release()
+
+
+def _warn_if_cut_short(name: str, read_s: float, stated_s: float) -> None:
+    if stated_s - read_s > min(LENGTH_SLACK_S, LENGTH_SLACK_SHARE * stated_s):
+        log.warning("%s: damaged or cut short: read %.1f s of %.1f s", name, read_s, stated_s)

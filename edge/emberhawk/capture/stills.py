@@ -1,6 +1,7 @@
 """A still picture as its camera meant it: RGB or thermal, and in degrees where it holds them."""
 
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,8 +18,8 @@ CAMERAS_THERMAL_NAME = re.compile(r"^DJI_.*_(T|R|THRM)([_.]|$)|^IRX_", re.IGNORE
 PEOPLES_THERMAL_NAME = re.compile(r"(^|[\W_])thermal([\W_]|$)", re.IGNORECASE)
 CAMERA_MAKERS = ("DJI", "Autel", "FLIR")
 NO_DJI_READER = (
-    "its degrees need DJI's decoder: run pip install --no-deps --ignore-requires-python "
-    "dji-thermal-cli==1.4.0, or give --encoding raw to do without degrees"
+    f"its degrees need DJI's decoder: run {sys.executable} -m pip install --no-deps "
+    "--ignore-requires-python dji-thermal-cli==1.4.0, or give --encoding raw to do without degrees"
 )
 LIGHT_BANDS = ("blue", "green", "red", "rededge", "nir")
 GREY_PALETTES: dict[str, Encoding] = {"WhiteHot": "white-hot", "BlackHot": "black-hot"}

@@ -5,6 +5,7 @@ from typing import Any
 
 from emberhawk.frames import Camera
 from emberhawk.geo.locator import Locator
+from emberhawk.messages import Problem
 from emberhawk.settings import Settings
 from emberhawk.telemetry.autopilot import AutopilotFeed
 from emberhawk.telemetry.dji import Subtitle
@@ -32,6 +33,9 @@ class Playback:
     @property
     def utc_offset(self) -> float | None:
         return self._autopilot.utc_offset
+
+    def problem(self, t: float) -> Problem | None:
+        return self._autopilot.problem(t)
 
     def advance(self, t: float) -> None:
         while self._next and self._next[0] - self._offset_s <= t + AHEAD_S:
