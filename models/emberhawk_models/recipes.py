@@ -97,8 +97,13 @@ class ThermalRecipe:
     triplet: float = 0.04
     cosine: float = 0.1
 
-    def shortened(self, steps: int | None) -> "ThermalRecipe":
-        return replace(self, phase=adjusted(self.phase, steps=steps))
+    def shortened(self, steps: int | None, batch: int | None = None) -> "ThermalRecipe":
+        """Another batch keeps the classes' shares."""
+        whole = self.clear + self.flame
+        batch = batch or whole
+        flame = round(batch * self.flame / whole)
+        phase = adjusted(self.phase, steps=steps)
+        return replace(self, phase=phase, clear=batch - flame, flame=flame)
 
 
 # The papers count epochs of FLAME and FLAME 2; these are as many steps. They name an optimiser

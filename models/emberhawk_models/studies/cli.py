@@ -141,6 +141,7 @@ def peers(
     peer: Annotated[list[str] | None, typer.Option(help="Only this one; repeat it.")] = None,
     imagenet: Annotated[bool, typer.Option(help="Start the peers from timm's weights.")] = False,
     steps: Count = None,
+    batch: Annotated[int | None, typer.Option(min=8, help="Patches in each step.")] = None,
     seed: Seed = 0,
     device: Device = "cpu",
 ) -> None:
@@ -149,7 +150,7 @@ def peers(
     from emberhawk_models.studies.peers import compare_peers
 
     run = Run(data, out / "peers", seed, device, "imagenet" if imagenet else None)
-    recipe = recipes.THERMAL[preset].shortened(steps)
+    recipe = recipes.THERMAL[preset].shortened(steps, batch)
     show(compare_peers(run, recipe, split, peer or []), run.folder)
 
 

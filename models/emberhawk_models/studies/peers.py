@@ -29,7 +29,8 @@ from emberhawk_models.thermal.train import ThermalModel, fit_patches
 OURS = "flamefinder"
 DROPOUT = 0.2
 FINE_TUNING = 0.3  # of the recipe's rate, for a pretrained start
-FALSE_SHARE = 0.002  # a frame has some ten peaks, and one frame in fifty may be false
+FALSE_SHARE = 0.01
+MOST_JUDGED = 2500  # patches: the largest peers take 30 ms for each
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,9 @@ PEERS = {
     "resnet18": Design(("resnet18.a1_in1k",)),
     "mobilenetv4": Design(("mobilenetv4_conv_small.e2400_r224_in1k",)),
     "vgg19": Design(("vgg19_bn.tv_in1k",)),
-    "shre-xception": Design(("legacy_xception.tf_in1k",), 72),
-    "ensemble": Design(("efficientnet_b5.sw_in12k_ft_in1k", "densenet201.tv_in1k"), 64),
-    "ct-fire": Design(("regnety_016.tv2_in1k", "efficientformerv2_s0.snap_dist_in1k"), 224),
+    "shre-xception": Design(("legacy_xception.tf_in1k",), 64),
+    "ensemble": Design(("efficientnet_b5.sw_in12k_ft_in1k", "densenet201.tv_in1k")),
+    "ct-fire": Design(("regnety_016.tv2_in1k", "efficientformerv2_s0.snap_dist_in1k"), 64),
 }
 
 
@@ -56,7 +57,7 @@ class Peer(nn.Module):
     def __init__(self, design: Design, pretrained: bool = False) -> None:
         super().__init__()
         self.size = design.size
-        backbones = [_backbone(name, pretrained) for name in design.backbones]
+        backbones = [_backbone(name, design.size, pretrained) for name in design.backbones]
         self.backbones = nn.ModuleList(backbones)
         self.dropout = nn.Dropout(DROPOUT)
         self.classifier = nn.Linear(sum(each.num_features for each in backbones), 2)
@@ -83,6 +84,8 @@ def compare_peers(run: Run, recipe: ThermalRecipe, split: str, names: list[str])
             raise InputError(f"--peer {name}: choose from {', '.join((OURS, *PEERS))}")
     run.begin(recipe)
     patches, labels = held_out_patches(run.data, split, run.seed)
+    judged = np.random.default_rng(run.seed).permutation(len(labels))[:MOST_JUDGED]
+    patches, labels = patches[judged], labels[judged]
     train = training_patches(run.data, run.seed)
     rows: Figures = {"patches": len(labels), "flame": int((labels == FLAME).sum())}
     for name in names or (OURS, *PEERS):
@@ -106,9 +109,12 @@ def _trained(
     return peer.cpu().eval()
 
 
-def _backbone(name: str, pretrained: bool) -> Any:
+def _backbone(name: str, size: int, pretrained: bool) -> Any:
+    options: dict[str, Any] = {"in_chans": WIDE_CHANNELS, "num_classes": 0}
+    if name.startswith("efficientformer"):  # its attention is built for one size
+        options["img_size"] = size
     try:
-        return timm.create_model(name, pretrained, in_chans=WIDE_CHANNELS, num_classes=0)
+        return timm.create_model(name, pretrained, **options)
     except OSError as error:
         raise InputError(f"--imagenet: could not download timm/{name}: {error}") from None
 
@@ -127,5 +133,6 @@ def _row(model: nn.Module, patches: Array, labels: Array) -> Figures:
         "accuracy": share(right),
         "accuracy_error": standard_error(right),
         "false_negatives": share(~right[labels == FLAME]),
+        "false_negatives_error": standard_error(right[labels == FLAME]),
         "found_at_few_false": share(scores[labels == FLAME] > strict),
     }
