@@ -21,9 +21,9 @@ def hear(job, *fires):
     return job
 
 
-def mark(job, number, verdict, note="", vehicle="hawk-1", incident=INCIDENT, time=None):
+def mark(job, number, verdict, note="", vehicle="hawk-1", incident=INCIDENT, time=None, **fields):
     key = FireKey(vehicle, incident, number)
-    request = MarkRequest(fire=key, verdict=verdict, note=note)
+    request = MarkRequest(fire=key, verdict=verdict, note=note, **fields)
     if made := mark_for(request, job.place(key), time or NOON + next(TAPS)):
         job.marks.add(made)
     return job

@@ -1,7 +1,7 @@
 """A verdict covers what was seen when it was given, and nothing else."""
 
 import pytest
-from aircraft import HAWK_2, INCIDENT, NOON, fire, going_fire
+from aircraft import BEARING, HAWK_2, INCIDENT, NOON, fire, going_fire
 from crew import hear, job_of, mark, only, statuses
 
 from emberhawk.ground.job.marking import MarkRefused, MarkRequest, forgetting, mark_for
@@ -9,6 +9,8 @@ from emberhawk.ground.job.reports import FireKey
 
 WARM = {"peak_celsius": 132, "labels": ["hotspot"]}
 CLIPPED = {"peak_celsius": 140, "peak_is_lower_bound": True, "labels": ["hotspot"]}
+COOLED = {"peak_celsius": 60, "highest": {"celsius": 350}}
+NO_HEAT = {"peak_celsius": None}
 LATER = {"revision": 2, "seen": NOON + 600}
 NEXT_WEEK = {"incident": "00000002", "seen": NOON + 7 * 86_400}
 
@@ -45,9 +47,36 @@ def test_the_ground_s_clock_neither_keeps_a_fire_out_nor_keeps_it_open(clock_err
     assert only(mark(job, 1, "out", time=NOON + 4000)).status == "out"
 
 
-def test_what_was_marked_while_the_camera_clipped_stays_closed_while_it_does():
-    job = mark(job_of(fire(1, **CLIPPED)), 1, "false")
-    assert only(hear(job, fire(1, **CLIPPED | LATER))).status == "false"
+@pytest.mark.parametrize("verdict", ["false", "known"])
+@pytest.mark.parametrize(
+    ("later", "is_open"),
+    [
+        (fire(1, **CLIPPED, revision=2, seen=NOON + 30), False),
+        (fire(1, **CLIPPED | LATER), True),
+        (fire(1, **WARM | LATER), False),
+    ],
+    ids=["the same pass", "the next pass", "measured at last"],
+)
+def test_a_verdict_on_what_the_camera_clips_lasts_for_one_pass(verdict, later, is_open):
+    assert only(hear(mark(job_of(fire(1, **CLIPPED)), 1, verdict), later)).open == is_open
+
+
+@pytest.mark.parametrize(
+    ("marked", "later", "doubt"),
+    [
+        (fire(1, **COOLED), fire(1, **COOLED | LATER | {"peak_celsius": 400}), "marked at 60 °C"),
+        (fire(1, error_m=30), going_fire(**LATER | {"area_m2": 900, **NO_HEAT}), "an outline"),
+        (fire(1), going_fire(**NO_HEAT), "an outline"),
+        (fire(1, error_m=80), fire(1, 60, **LATER), "60 m from"),
+        (fire(1, error_m=80), fire(1, 60, revision=2), None),
+        (fire(1, position=None, bearing=BEARING), fire(1, **LATER), "a position"),
+        (fire(1, position=None, bearing=BEARING), fire(1, revision=2), None),
+    ],
+    ids=["cooled", "spot", "a fuller copy", "vague", "refined", "bearing", "crossed"],
+)
+def test_a_false_alarm_gives_no_room_for_a_fire_in_what_was_not_known(marked, later, doubt):
+    place = only(hear(mark(job_of(marked), 1, "false"), later))
+    assert doubt in place.judgement.doubt if doubt else not place.open
 
 
 def test_a_fire_that_flared_and_cooled_stays_open():
@@ -92,6 +121,36 @@ def test_a_second_tap_changes_nothing_and_undoing_is_its_own_action():
     assert (place.status, place.notes, len(place.history)) == ("unchecked", ["doused"], 2)
 
 
+@pytest.mark.parametrize(
+    ("newer", "late", "status"),
+    [
+        ("confirmed", "out", "confirmed"),
+        ("confirmed", "false", "confirmed"),
+        ("out", "false", "out"),
+        ("false", "confirmed", "confirmed"),
+    ],
+)
+def test_of_verdicts_given_apart_the_one_that_hides_least_counts(newer, late, status):
+    job = mark(mark(job_of(fire(1)), 1, newer), 1, late, "sent late", follows=())
+    place = only(job)
+    assert (place.status, place.notes, len(place.history)) == (status, ["sent late"], 2)
+    assert bool(place.judgement.doubt) == place.open
+    assert only(mark(job, 1, "false")).status == "false"
+
+
+@pytest.mark.parametrize("late", ["confirmed", "undo", "false"])
+def test_a_verdict_that_was_replaced_before_it_arrived_does_not_count(late):
+    job = mark(job_of(fire(1)), 1, "out", follows=("late",))
+    assert only(mark(job, 1, late, id="late", follows=())).status == "out"
+
+
+def test_a_late_verdict_neither_makes_a_known_source_nor_takes_one_back():
+    with pytest.raises(MarkRefused, match="another verdict meanwhile"):
+        mark(mark(job_of(fire(1)), 1, "confirmed"), 1, "known", follows=())
+    job = mark(job_of(fire(1)), 1, "known", follows=("late",))
+    assert mark(job, 1, "undo", id="late", follows=()).marks.heat_sources()
+
+
 def test_a_note_is_no_verdict():
     job = hear(mark(job_of(fire(1)), 1, "out", "doused"), fire(1, **LATER))
     place = only(mark(job, 1, None, "going back"))
@@ -110,16 +169,33 @@ def next_week(*fires):
         (fire(4, 5, **WARM | NEXT_WEEK | {"peak_celsius": 400}), "again"),
         (fire(4, 5, **CLIPPED | NEXT_WEEK), "again"),
         (fire(4, 5, sensors=["rgb"], **NEXT_WEEK), "again"),
-        (fire(4, 5, sensors=["rgb"], labels=["smoke"], **NEXT_WEEK), "known"),
+        (fire(4, 5, sensors=["rgb"], labels=["smoke"], **NEXT_WEEK), "again"),
+        (fire(4, 5, **WARM | NEXT_WEEK | {"labels": ["hotspot", "smoke"]}), "known"),
         (going_fire(4, **WARM | NEXT_WEEK), "again"),
         (fire(4, 22, **WARM | NEXT_WEEK), "unchecked"),
         (fire(4, 5, error_m=80, **WARM | NEXT_WEEK), "unchecked"),
     ],
-    ids=["the same", "hotter", "clipped", "flame", "smoke", "larger", "beside it", "vague"],
+    ids=[
+        "the same",
+        "hotter",
+        "clipped",
+        "flame",
+        "smoke",
+        "measured",
+        "larger",
+        "beside it",
+        "vague",
+    ],
 )
 def test_a_known_source_is_quiet_in_later_jobs_until_it_heats_or_grows(found, status):
     place = only(next_week(found))
     assert (place.status, place.notes) == (status, [] if status == "unchecked" else ["the pump"])
+
+
+@pytest.mark.parametrize(("east", "status"), [(9, "known"), (11, "unchecked")])
+def test_wide_radii_do_not_stretch_a_known_source(east, status):
+    marks = mark(job_of(fire(1, error_m=15, **WARM)), 1, "known").marks
+    assert only(job_of(fire(4, east, error_m=15, **WARM | NEXT_WEEK), marks=marks)).status == status
 
 
 def test_a_known_source_covers_one_fire_only():
@@ -139,5 +215,5 @@ def test_a_known_source_can_be_taken_back_from_any_job():
 
 
 def test_a_known_source_needs_a_good_position():
-    with pytest.raises(MarkRefused, match="within 30 m"):
+    with pytest.raises(MarkRefused, match="within 15 m"):
         mark(job_of(fire(1, error_m=80)), 1, "known")

@@ -9,8 +9,9 @@ from playwright.sync_api import expect
 from stations import quick_ground
 
 from emberhawk.messages import Problem
-from running import free_port
+from running import free_port, wait_for
 
+NO_HEIGHT = {"lat": 39.76, "lon": -121.61, "alt_msl_m": None, "error_m": 6}
 TRUCK = {"peak_celsius": 132, "labels": ["hotspot"]}
 
 
@@ -129,6 +130,28 @@ def test_what_is_not_saved_is_said_until_it_is_settled(page, tmp_path):
         shows(page, "#saved", "Saved")
         marked = [(row["status"], row["note"]) for row in station.rows()]
         assert marked == [("unchecked", "half a thought"), ("out", "doused")]
+
+
+def test_a_retried_verdict_never_overrides_a_newer_one(page, station):
+    station.hear(fire(1), fire(2, 500, position=NO_HEIGHT))
+    page.goto(station.address)
+    page.route("**/api/marks*", lambda route: route.abort())
+    for name, verdict in ("Fire 1", "Put out"), ("Fire 2", "Confirmed"):
+        open_fire(page, name)
+        note_field(page).fill(f"about {name}")
+        press(page, verdict)
+        shows(page, "#saved", "NOT SAVED")
+        page.keyboard.press("Escape")
+    page.unroute("**/api/marks*")
+    station.mark(1, "confirmed")
+    judge(page, "Fire 2", "False alarm")
+    for name in "Fire 1", "Fire 2":
+        page.locator("#alarms > div", has_text=name).get_by_role("button", name="Retry").click()
+    expect(page.locator("#alarms")).not_to_contain_text("NOT SAVED")
+    open_fire(page, "Fire 1")
+    shows(page, "#doubt", "Put out and Confirmed were marked apart")
+    wait_for(lambda: all(row["note"] for row in station.rows()))
+    assert station.statuses() == {"Fire 1 hawk-1": "confirmed", "Fire 2 hawk-1": "false"}
 
 
 def test_with_the_laptop_an_hour_ahead_a_fire_that_burns_again_is_seen_again(page, station):

@@ -84,6 +84,34 @@ def test_format_1_s_put_out_by_a_clock_an_hour_ahead_does_not_cover_a_later_sigh
     assert [marked.status, *(place.status for place in places_in(tmp_path))] == ["out", "again"]
 
 
+@pytest.mark.parametrize("verdict", ["false", "out"])
+@pytest.mark.parametrize(
+    ("later", "heard", "is_open"),
+    [
+        (fire(1, revision=2, seen=NOON + 20, peak_celsius=638), NOON + 20, True),
+        (fire(1, revision=3, seen=NOON + 20, state="unseen"), NOON + 20, True),
+        (fire(1, revision=2, state="unseen"), NOON, False),
+    ],
+    ids=["hotter", "seen and then missed", "only missed"],
+)
+def test_format_1_s_mark_covers_no_sighting_after_it(tmp_path, verdict, later, heard, is_open):
+    path = tmp_path / "ground.sqlite"
+    change(path, Path(__file__).with_name("format-1.sql").read_text("utf-8"))
+    change(path, f"UPDATE marks SET verdict = '{verdict}'")
+    change(path, f"UPDATE fires SET message = '{later.model_dump_json()}', last_heard = {heard}")
+    (as_it_was,) = places_in(path)
+    GroundDatabase(tmp_path).write(0, [])
+    for place in as_it_was, *places_in(path):
+        assert (place.open, place.judgement.mark.verdict) == (is_open, verdict)
+
+
+def test_a_fire_of_an_earlier_job_that_was_seen_while_its_link_was_down_joins_this_one(station):
+    station.hear(fire(1), fire(2, 500))
+    station.ask("api/jobs", {"name": "Day 2"})
+    station.hear(fire(1, revision=2, state="unseen"), fire(2, 500, revision=3, state="unseen"))
+    assert station.statuses() == {"Fire 2 hawk-1": "unseen"}
+
+
 def test_a_migration_that_fails_leaves_the_file_as_it_was(released):
     path = released / "ground" / "ground.sqlite"
     change(path, "CREATE TABLE journals (in_the_way)")

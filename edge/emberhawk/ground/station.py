@@ -129,8 +129,9 @@ class Station:
         """It shows only once it is on the disk, with the pictures that it was about."""
         with self._marking:
             place = self.place(job_id, request.fire)
-            mark = mark_for(request, place, self._mark_time())
-            if mark and mark.id not in self.folder.marks:
+            if request.id in self.folder.marks:
+                return
+            if mark := mark_for(request, place, self._mark_time()):
                 pictures = []
                 with suppress(InputError):  # a journal that has failed must not stop a mark
                     pictures = self.pictures(place)

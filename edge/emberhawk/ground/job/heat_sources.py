@@ -9,7 +9,8 @@ from emberhawk.ground.job.marks import Mark
 from emberhawk.ground.job.reports import Report
 from emberhawk.messages import FireState, Position
 
-MAX_ERROR_M = 30.0  # a wider circle could hold a real fire beside the source
+MAX_ERROR_M = 15.0  # a wider circle could hold a real fire beside the source
+MAX_APART_M = 10.0  # further off it is a fire of its own, whatever the two radii could explain
 
 
 def is_exact(position: Position | None) -> bool:
@@ -41,7 +42,8 @@ def reports_on_sources(reports: Sequence[Report], sources: Sequence[Mark]) -> di
             continue
         centre = in_space([(marked.position.lon, marked.position.lat)])
         apart = np.linalg.norm(points - centre, axis=1)
-        near = np.flatnonzero(apart <= np.hypot(errors, marked.position.error_m))
+        reach_m = np.minimum(np.hypot(errors, marked.position.error_m), MAX_APART_M)
+        near = np.flatnonzero(apart <= reach_m)
         taken = {marked.key.incident}
         for index in near[np.argsort(apart[near])]:
             if listed[index].key.incident not in taken:

@@ -21,6 +21,7 @@ class MarkRefused(ValueError):
 class MarkRequest(BaseModel):
     """`seen` is the evidence that the page showed; without it, the mark is about the latest.
 
+    `follows` has the ids of the marks that the page knew of; without it, the mark follows all.
     A request that is sent again has the same `id`, and makes no second mark.
     """
 
@@ -28,6 +29,7 @@ class MarkRequest(BaseModel):
     verdict: Verdict | None = None
     note: Annotated[str, Field(max_length=MAX_NOTE)] = ""
     seen: tuple[Evidence, ...] = ()
+    follows: tuple[str, ...] | None = None
     id: Annotated[str, Field(max_length=MAX_ID, default_factory=lambda: secrets.token_hex(8))]
 
 
@@ -38,12 +40,19 @@ def mark_for(request: MarkRequest, place: Place, time: float) -> Mark | None:
     note = request.note.strip()
     if verdict is None and not note:
         return None
-    if verdict is Verdict.KNOWN and not is_exact(about[0].position):
-        raise MarkRefused(f"A known heat source needs a position within {MAX_ERROR_M:.0f} m.")
-    sources = (mark.id for mark in place.history if mark.verdict is Verdict.KNOWN)
-    overrules = verdict is Verdict.UNDO or (verdict and place.status is PlaceStatus.KNOWN)
-    revokes = tuple(sources) if overrules else ()
-    return Mark(id=request.id, time=time, verdict=verdict, note=note, about=about, revokes=revokes)
+    every_id = tuple(mark.id for mark in place.history)
+    follows = every_id if request.follows is None else request.follows
+    if verdict is Verdict.KNOWN:
+        _check_source(about[0], [mark for mark in place.history if mark.id not in follows])
+    return Mark(
+        id=request.id,
+        time=time,
+        verdict=verdict,
+        note=note,
+        about=about,
+        revokes=_revoked_by(verdict, place, follows),
+        follows=follows if verdict else (),
+    )
 
 
 def forgetting(source: Mark, time: float) -> Mark:
@@ -56,6 +65,22 @@ def forgetting(source: Mark, time: float) -> Mark:
         about=source.about,
         revokes=(source.id,),
     )
+
+
+def _check_source(seen: Evidence, unseen_marks: list[Mark]) -> None:
+    """It will quieten later jobs too, so it must not come in behind another person's verdict."""
+    if not is_exact(seen.position):
+        raise MarkRefused(f"A known heat source needs a position within {MAX_ERROR_M:.0f} m.")
+    if any(mark.verdict for mark in unseen_marks):
+        raise MarkRefused("It was given another verdict meanwhile. Open it, and mark it again.")
+
+
+def _revoked_by(verdict: Verdict | None, place: Place, follows: tuple[str, ...]) -> tuple[str, ...]:
+    """The known heat sources that the verdict takes back."""
+    if verdict is Verdict.UNDO or (verdict and place.status is PlaceStatus.KNOWN):
+        sources = (mark for mark in place.history if mark.verdict is Verdict.KNOWN)
+        return tuple(mark.id for mark in sources if mark.id in follows)
+    return ()
 
 
 def _holds_already(verdict: Verdict | None, place: Place) -> bool:

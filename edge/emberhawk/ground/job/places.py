@@ -6,12 +6,19 @@ from functools import cached_property
 
 from emberhawk.ground.job.coordinates import Coordinates
 from emberhawk.ground.job.marks import Evidence, Mark, Verdict
-from emberhawk.ground.job.reports import KINDS, FireKey, Moment, Report, hottest, kind_of, seconds
+from emberhawk.ground.job.reports import (
+    KINDS,
+    SAME_PASS_S,
+    FireKey,
+    Moment,
+    Report,
+    hottest,
+    kind_of,
+    seconds,
+)
 from emberhawk.ground.job.shapes import FireShape
 from emberhawk.ground.job.status import Judgement, PlaceStatus, judge
 from emberhawk.messages import Bearing, Position, Reading
-
-SAME_PASS_S = 60.0  # readings this close together are of the same state of the fire
 
 
 @dataclass(frozen=True, eq=False)

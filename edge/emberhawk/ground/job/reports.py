@@ -14,6 +14,7 @@ from emberhawk.messages import Fire, FireState, Picture, Reading, instant
 RADIO_NAME = re.compile(r"mavlink-\d+")
 LAST_SECOND = 2**33
 SAME_DAY_S = 12 * 3600  # after a longer pause, it is another day's work
+SAME_PASS_S = 60.0  # sightings this close together are of the same state of the fire
 KINDS = ("Fire", "Smoke", "Hotspot")  # the gravest first
 # The radio sends these after the rest of a revision.
 RADIO_PARTS = ("outline", "unseen_edge", "area_m2", "spot_of", "edge_distance_m", "perhaps_same_as")

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from emberhawk.ground.job.marks import Mark, Verdict, news_since
+from emberhawk.ground.job.doubts import news_since
+from emberhawk.ground.job.marks import Mark, Verdict
 from emberhawk.ground.job.reports import Report
 from emberhawk.messages import FireState
 
@@ -40,6 +41,8 @@ class PlaceStatus(str, Enum):
 
 ORDER = {status: index for index, status in enumerate(PlaceStatus)}
 CLOSED = (PlaceStatus.OUT, PlaceStatus.FALSE, PlaceStatus.KNOWN, PlaceStatus.RETRACTED)
+# Of verdicts that were given in ignorance of one another, the one that hides least counts.
+SAFEST_FIRST = (Verdict.CONFIRMED, Verdict.UNDO, Verdict.OUT, Verdict.FALSE, Verdict.KNOWN)
 TEXTS = {
     PlaceStatus.AGAIN: "Seen again",
     PlaceStatus.UNCHECKED: "Unchecked",
@@ -53,7 +56,7 @@ TEXTS = {
 
 
 class Judgement(NamedTuple):
-    """`mark` is the verdict that counts, and `doubt` says why it no longer closes the place."""
+    """`mark` is the verdict that counts, and `doubt` says why another does not close the place."""
 
     status: PlaceStatus
     mark: Mark | None = None
@@ -70,7 +73,7 @@ def judge(members: Sequence[Report], marks: Sequence[Mark], source: Mark | None)
     if not given:
         return Judgement(_unjudged_status(members))
     if confirmed := [mark for mark in given if mark.verdict is Verdict.CONFIRMED]:
-        return Judgement(PlaceStatus.CONFIRMED, confirmed[-1])
+        return Judgement(PlaceStatus.CONFIRMED, confirmed[-1], _dissent(marks))
     doubts = (_doubt(report, mark) for report, mark in verdicts.items())
     if doubt := next(filter(None, doubts), None):
         return Judgement(PlaceStatus.AGAIN, given[-1], doubt)
@@ -79,12 +82,27 @@ def judge(members: Sequence[Report], marks: Sequence[Mark], source: Mark | None)
 
 def _verdict_on(report: Report, members: Sequence[Report], marks: Sequence[Mark]) -> Mark | None:
     """A verdict on several reports leaves those that part from the one whose position was shown."""
-    own = (mark for mark in reversed(marks) if mark.verdict and mark.evidence_of(report.key))
-    latest = next(own, None)
-    if latest is None or latest.verdict is Verdict.UNDO:
+    standing = _standing([mark for mark in marks if mark.evidence_of(report.key)])
+    counted = min(standing[::-1], key=lambda mark: SAFEST_FIRST.index(mark.verdict), default=None)
+    if counted is None or counted.verdict is Verdict.UNDO:
         return None
-    shown = latest.about[0].key
-    return latest if any(member.key.is_same(shown) for member in members) else None
+    shown = counted.about[0].key
+    return counted if any(member.key.is_same(shown) for member in members) else None
+
+
+def _standing(marks: Sequence[Mark]) -> list[Mark]:
+    """The verdicts that no other has replaced."""
+    verdicts = [mark for mark in marks if mark.verdict]
+    return [mark for mark in verdicts if not any(other.replaces(mark) for other in verdicts)]
+
+
+def _dissent(marks: Sequence[Mark]) -> str | None:
+    """Why a verdict has not closed a confirmed fire."""
+    for mark in _standing(marks):
+        if mark.verdict and mark.verdict.closes:
+            verdict = PlaceStatus(mark.verdict).text
+            return f"{verdict} and Confirmed were marked apart, so it stays open."
+    return None
 
 
 def _doubt(report: Report, mark: Mark | None) -> str | None:

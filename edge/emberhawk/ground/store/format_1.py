@@ -11,13 +11,12 @@ from itertools import groupby
 from emberhawk.geo.legs import Leg, LegKey
 from emberhawk.ground.job.checks import check_fire
 from emberhawk.ground.job.marks import Evidence, Mark, Verdict
-from emberhawk.ground.job.reports import FireKey, Moment, Report
+from emberhawk.ground.job.reports import FireKey, Report
 from emberhawk.ground.job.spans import Span, job_name
 from emberhawk.ground.job.state import JobState
 from emberhawk.ground.store import tables
 from emberhawk.messages import Examined, Fire
 
-PUT_OUT_COVERED_S = 60.0  # format 1 let Put out cover the sightings of the next minute
 POINT_STEP_S = 0.001  # its paths had no times, and no gaps within a leg
 
 
@@ -92,13 +91,18 @@ def migrate(db: sqlite3.Connection) -> None:
 def _evidence(
     key: FireKey, revision: int, time: float, reports: dict[tuple[str, int], Report]
 ) -> Evidence:
-    """What was seen then was not kept, so the fire's last report stands in for it."""
+    """What was seen was not kept. The fire's last report shows it, unless that has more to say."""
     report = reports.get(key.number)
-    if report and report.fire.revision == revision:  # no need to trust the ground's clock
-        return Evidence.of(report).model_copy(update={"key": key, "name": ""})
-    seen = Evidence.of(report) if report else Evidence(key=key, revision=revision)
-    last = Moment(time + PUT_OUT_COVERED_S, heard=False)
-    return seen.model_copy(update={"key": key, "revision": revision, "last": last, "name": ""})
+    if report is None or _was_sighted_after(report, revision, time):
+        return Evidence(key=key, revision=revision, is_recorded=False)
+    return Evidence.of(report).model_copy(update={"key": key, "revision": revision, "name": ""})
+
+
+def _was_sighted_after(report: Report, revision: int, time: float) -> bool:
+    """`last_heard` is on the same clock as the mark's time, however wrong that was."""
+    if report.fire.revision <= revision:
+        return False
+    return report.active or report.last_heard is None or report.last_heard > time
 
 
 def _jobs(

@@ -45,8 +45,7 @@ class Job:
         """An aircraft repeats the fires of earlier jobs. They stay there until seen again."""
         key = report.key
         earlier = self._earlier_work(key.incident).revisions.get(key.id)
-        seen_again = report.active or report.fire.state == FireState.MERGED
-        is_news = earlier is None or (report.fire.revision > earlier and seen_again)
+        is_news = earlier is None or _was_seen_since(report, earlier)
         if is_news or self.state.report(key):
             self.left_behind[key.incident].discard(key.id)
             self.add_report(report)
@@ -114,6 +113,12 @@ class Job:
                 log.warning("%s", error)
                 self._earlier[incident] = EarlierWork({}, set())
         return self._earlier[incident]
+
+
+def _was_seen_since(report: Report, revision: int) -> bool:
+    """It takes one revision to say that a fire was not found. Any more were sightings."""
+    is_missed = report.fire.state in (FireState.UNSEEN, FireState.RETRACTED)
+    return report.fire.revision > revision + is_missed
 
 
 class GroundFolder:

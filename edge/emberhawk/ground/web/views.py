@@ -49,11 +49,12 @@ def place_view(place: Place, zone: str | None) -> View:
         "coordinates": place.coordinates,
         "celsius": reading and reading.celsius,
         "reading": words.temperature(reading) or None,
+        "clipped": bool(reading and reading.is_lower_bound) or None,
         "highest": _highest_view(place),
         "signs": f"{words.signs(place)}, score {place.score:.2f}",
         "first": place.first and place.first._asdict(),
         "last": place.last and place.last._asdict(),
-        "seen": [each.model_dump(mode="json", exclude_none=True) for each in place.evidence],
+        "seen": [each.model_dump(mode="json", exclude_defaults=True) for each in place.evidence],
         "history": [mark_view(mark) for mark in place.history] or None,
     }
     return {name: value for name, value in view.items() if value is not None}

@@ -100,6 +100,7 @@ function drawMarking(place) {
     if (choice.value === "undo") choice.disabled = !place.judged;
     else choice.ariaPressed = `${choice.value === place.status}`;
   }
+  byId("clipped").hidden = !place.clipped;
   if (note.value !== draftOf(place)) note.value = draftOf(place);
   const trouble = saveTrouble(place);
   const latest = place.history?.at(-1);

@@ -7,15 +7,19 @@ import { nameOf } from "./words.js";
 
 const DRAFT = "emberhawk draft ";
 const MARK = "emberhawk mark ";
+const REMEMBERED_IDS = 10;
 
 /**
  * @typedef {{ fire: string, job: number, name: string }} Subject
  * @typedef {Subject & { text: string }} Draft
- * @typedef {Subject & { action: string, cause: string, request: { id: string, note: string } }} Unsaved
+ * @typedef {{ id: string, verdict: string | null, note: string }} MarkRequest
+ * @typedef {Subject & { action: string, cause: string, request: MarkRequest }} Unsaved
  */
 
 /** @type {Set<string>} */
 const sending = new Set();
+/** @type {string[]} This page's last marks, which the station may not have shown back yet. */
+let lastIds = [];
 
 /** @param {string} prefix */
 function stored(prefix) {
@@ -62,22 +66,56 @@ export function keepDraft(place, text) {
 export function sendMark(place, verdict, action) {
   // crypto.randomUUID is missing over plain HTTP, which is how a tablet sees this page.
   const id = `${Date.now()}-${crypto.getRandomValues(new Uint32Array(1))[0]}`;
-  const request = { id, fire: place.seen[0].key, seen: place.seen, verdict, note: draftOf(place) };
+  const replaced = verdict ? withdrawVerdicts(place) : [];
+  const follows = [...(place.history ?? []).map((mark) => mark.id), ...replaced, ...lastIds];
+  lastIds = [...lastIds, id].slice(-REMEMBERED_IDS);
+  const { seen } = place;
+  const request = { id, fire: seen[0].key, seen, follows, verdict, note: draftOf(place) };
   const mark = { ...subjectOf(place), action, cause: "The page was closed first.", request };
   localStorage.setItem(MARK + id, JSON.stringify(mark));
   keepDraft(place, "");
-  return send(mark);
+  return send(id);
 }
 
-/** @param {Unsaved} mark */
-async function send(mark) {
-  const { id } = mark.request;
+/**
+ * A new verdict leaves only the notes of the unsaved ones before it. Gives their ids.
+ * @param {Place} place
+ */
+function withdrawVerdicts(place) {
+  /** @type {Unsaved[]} */
+  const unsaved = storedFor(MARK, place);
+  for (const { request } of unsaved) {
+    if (request.note)
+      amend(request.id, { action: "A note", request: { ...request, verdict: null } });
+    else localStorage.removeItem(MARK + request.id);
+  }
+  return unsaved.map(({ request }) => request.id);
+}
+
+/**
+ * Changes an unsaved mark, unless it has been settled meanwhile.
+ * @param {string} id
+ * @param {Partial<Unsaved>} changes
+ */
+function amend(id, changes) {
+  const text = localStorage.getItem(MARK + id);
+  if (text) localStorage.setItem(MARK + id, JSON.stringify({ ...JSON.parse(text), ...changes }));
+}
+
+/**
+ * Sends the mark as it is stored now.
+ * @param {string} id
+ */
+async function send(id) {
+  /** @type {Unsaved | null} */
+  const mark = JSON.parse(localStorage.getItem(MARK + id) ?? "null");
+  if (!mark) return;
   sending.add(id);
   try {
     await ask("api/marks", { query: { job: mark.job }, body: mark.request });
     localStorage.removeItem(MARK + id);
   } catch (error) {
-    localStorage.setItem(MARK + id, JSON.stringify({ ...mark, cause: causeOf(error) }));
+    amend(id, { cause: causeOf(error) });
   }
   sending.delete(id);
 }
@@ -110,7 +148,7 @@ function failureBanner(mark) {
     grave: true,
     headline: "NOT SAVED",
     detail: `${mark.action} on ${mark.name}${note && ` (“${note}”)`}. ${mark.cause}`,
-    buttons: { Retry: () => send(mark), Discard: () => localStorage.removeItem(MARK + id) },
+    buttons: { Retry: () => send(id), Discard: () => localStorage.removeItem(MARK + id) },
   };
 }
 

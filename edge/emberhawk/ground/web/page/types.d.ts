@@ -56,6 +56,7 @@ interface Place {
   coordinates?: string[];
   celsius?: number;
   reading?: string;
+  clipped?: true;
   highest?: { text: string; time: number | null };
   signs: string;
   first?: Moment;
