@@ -242,6 +242,23 @@ def test_the_pdf_keeps_every_letter_of_a_note_in_capitals(tmp_path, note):
     assert "".join(note.split()) in "".join(text.split())
 
 
+@pytest.mark.parametrize(
+    "note",
+    ["Пожар возле дороги, ґанок", "Łąka cháy rừng Φωτιά", "山火事を確認しました 火灾 산불" * 40],
+    ids=len,
+)
+def test_the_pdf_keeps_names_and_notes_in_other_scripts(tmp_path, note):
+    job = mark(job_of(fire(1, vehicle="сокол-鷹")), 1, None, note, vehicle="сокол-鷹")
+    text = text_of(tmp_path, job, ".pdf", title="Хребет")
+    assert "".join(note.split()) in "".join(text.split())
+    assert "Fire map Хребет" in text and "Fire 1 сокол-鷹" in text and "□" not in text
+
+
+def test_the_pdf_says_so_when_it_lacks_a_letter(tmp_path):
+    text = text_of(tmp_path, mark(job_of(fire(1)), 1, None, "cafe\u0301 حريق"), ".pdf")
+    assert "café □□□□" in text and "□ is a letter that this PDF cannot show" in text
+
+
 def test_the_pdf_has_the_base_map_under_its_fires(tmp_path):
     tiles = open_tiles(write_tiles(tmp_path / "map.mbtiles", {(3, 1, 4): jpeg(200)}), None)
     path = saved(tmp_path, job_of(fire(1), fire(2, 500)), ".pdf", tiles=tiles)

@@ -5,15 +5,23 @@ from io import BytesIO
 
 from PIL import Image
 from reportlab.lib import pagesizes
-from reportlab.lib.utils import ImageReader, simpleSplit
+from reportlab.lib.utils import ImageReader
 from reportlab.pdfgen.canvas import Canvas
 
 from emberhawk.ground.exports.chart import TEXT_SIZE, Chart, Figure, chart_of
 from emberhawk.ground.exports.contents import Contents
 from emberhawk.ground.exports.pdf.georeference import georeference
 from emberhawk.ground.exports.pdf.layout import LEGEND, MARGIN, ROW, Layout
-from emberhawk.ground.exports.pdf.table import Row, draw_table, rows_of
-from emberhawk.ground.exports.pdf.text import BOLD, FONT, SMALL, fitted, write
+from emberhawk.ground.exports.pdf.table import Row, cut_short, draw_table, rows_of
+from emberhawk.ground.exports.pdf.text import (
+    BOLD,
+    MISSING,
+    SMALL,
+    fitted,
+    lacks_letters,
+    wrapped,
+    write,
+)
 from emberhawk.ground.exports.projection import WORLD_M, Projection
 from emberhawk.ground.job import words
 from emberhawk.ground.job.places import Place
@@ -23,6 +31,7 @@ from emberhawk.ground.tiles import DEEPEST, TILE_PX, Tiles
 PAPERS = (pagesizes.A4, pagesizes.A3, pagesizes.A2, pagesizes.A1, pagesizes.A0)
 LEGEND_ENTRY = 178.0
 PIXELS_A_POINT = 1.5
+LETTERS_MISSING = f"{MISSING} is a letter that this PDF cannot show. The HTML report has them all."
 
 
 def map_sheet(contents: Contents) -> bytes:
@@ -38,6 +47,7 @@ def map_sheet(contents: Contents) -> bytes:
         _draw_map(canvas, chart, contents.tiles, layout)
         _draw_legend(canvas, chart, layout)
     draw_table(canvas, rows, layout)
+    _draw_omissions(canvas, contents, rows, layout)
     canvas.showPage()
     if chart:
         georeference(canvas, chart.projection, layout)
@@ -67,8 +77,14 @@ def _draw_heading(canvas: Canvas, contents: Contents, layout: Layout) -> None:
     )
     credit = f" Base map: {contents.tiles.credit}" if contents.tiles and contents.tiles.file else ""
     text = f"Made {iso(contents.made)}. {contents.counts} {contents.coverage}{credit}"
-    for number, line in enumerate(simpleSplit(text, FONT, 8.5, width)[:3]):
+    for number, line in enumerate(wrapped(text, width, 8.5)[:3]):
         write(canvas, MARGIN, MARGIN + 30 + 11 * number, line, 8.5)
+
+
+def _draw_omissions(canvas: Canvas, contents: Contents, rows: list[Row], layout: Layout) -> None:
+    texts = [contents.title, *(cell for row in rows for cell in row)]
+    text = f"{cut_short(rows, layout)} {LETTERS_MISSING * any(map(lacks_letters, texts))}"
+    write(canvas, MARGIN, layout.height - MARGIN, text, SMALL, BOLD)
 
 
 def _draw_map(canvas: Canvas, chart: Chart, tiles: Tiles | None, layout: Layout) -> None:

@@ -1,13 +1,11 @@
 """The table of fires. A note that does not fit its cell goes whole on the lines below."""
 
-import textwrap
 from itertools import accumulate
 
-from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 
 from emberhawk.ground.exports.pdf.layout import MARGIN, ROW, Layout
-from emberhawk.ground.exports.pdf.text import BOLD, FONT, SMALL, fitted, write
+from emberhawk.ground.exports.pdf.text import BOLD, FONT, SMALL, fitted, width_of, wrapped, write
 from emberhawk.ground.job import words
 from emberhawk.ground.job.places import Place
 
@@ -22,7 +20,6 @@ HEADINGS = [
 ]
 STARTS = [0, *accumulate((100, 62, 78, 48, 72, 64))]
 GAP = 4.0
-LETTER = 0.56 * SMALL  # a little over the average width
 
 Row = list[str]
 
@@ -32,10 +29,11 @@ def rows_of(places: list[Place], layout: Layout) -> list[Row]:
     rows = []
     for place in places:
         notes = "; ".join(words.remarks(place))
-        fits = stringWidth(notes, FONT, SMALL) <= layout.block_width - STARTS[-1] - GAP
+        fits = width_of(notes, SMALL) <= layout.block_width - STARTS[-1] - GAP
         rows.append([*_cells(place), notes if fits else ""])
         if not fits:
-            rows += [["", line] for line in _wrapped(notes, layout.block_width - STARTS[1] - GAP)]
+            lines = wrapped(notes, layout.block_width - STARTS[1] - GAP, SMALL)
+            rows += [["", line] for line in lines]
     return rows
 
 
@@ -45,20 +43,13 @@ def draw_table(canvas: Canvas, rows: list[Row], layout: Layout) -> None:
         x = MARGIN + block * layout.block_width
         for index, row in enumerate([HEADINGS, *own] if own else []):
             _draw_row(canvas, row, x, layout.table_top + (index + 1) * ROW, layout.block_width)
-    if left_out := rows[layout.blocks * layout.rows :]:
-        fires = words.counted(sum(bool(row[0]) for row in left_out), "more fire")
-        text = f"The table is cut short here: it leaves out {fires}."
-        write(canvas, MARGIN, layout.height - MARGIN, text, SMALL, BOLD)
 
 
-def _wrapped(text: str, width: float) -> list[str]:
-    """Capitals are wider than the average letter, and a line that is too wide would be cut."""
-    letters = int(width / LETTER)
-    while True:
-        lines = textwrap.wrap(words.printable(text), letters)
-        if all(stringWidth(line, FONT, SMALL) <= width for line in lines):
-            return lines
-        letters -= 1
+def cut_short(rows: list[Row], layout: Layout) -> str:
+    """What to say of the rows that do not fit, if there are any."""
+    left_out = rows[layout.blocks * layout.rows :]
+    fires = words.counted(sum(bool(row[0]) for row in left_out), "more fire")
+    return f"The table is cut short here: it leaves out {fires}." if left_out else ""
 
 
 def _cells(place: Place) -> Row:
