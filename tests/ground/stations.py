@@ -136,10 +136,10 @@ class InProcess(Client):
 
 
 @contextmanager
-def quick_ground(folder, *journals, endpoints=(WIFI,), tiles=None, token=None, tak=None, port=0):
+def quick_ground(folder, *journals, endpoints=(WIFI,), tiles=None, token=None, port=0, **options):
     """With journals, it has no endpoint."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    station = Station([] if journals else list(endpoints), journals, folder / "ground", tak)
+    station = Station([] if journals else list(endpoints), journals, folder / "ground", **options)
     server = make_server("127.0.0.1", port, create_app(station, tiles, token), threaded=True)
     server.block_on_close = False
     Thread(target=server.serve_forever, args=[0.02], daemon=True).start()

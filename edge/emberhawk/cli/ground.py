@@ -93,6 +93,7 @@ def ground(
 ) -> None:
     """Serve the map page, live or from journals, until Ctrl-C."""
     from emberhawk.ground.station import Station  # slow to import, and not needed in the air
+    from emberhawk.ground.store.other_folders import marks_elsewhere, remember
     from emberhawk.ground.tak.client import TakClient
     from emberhawk.ground.tak.login import TakLogin
     from emberhawk.ground.tiles import open_tiles
@@ -111,7 +112,10 @@ def ground(
     broker = BrokerLogin(mqtt_password, mqtt_ca, mqtt_cert, mqtt_key, mqtt_insecure)
     keys = Keys(key, server_keys or (), signing_key_file, broker)
     with closing(Receiver(endpoints, keys)) as receiver:
-        station = Station(endpoints, journals, expanded(folder or _folder_of(journals)), tak_client)
+        own = expanded(folder or _folder_of(journals))
+        elsewhere = marks_elsewhere(own, usual_folder(), is_separate=folder is not None)
+        station = Station(endpoints, journals, own, tak_client, elsewhere)
+        remember(own)
         with station.listening(receiver):
             address = serve(station, base_map, host, port)
             kept = f"Job {station.job(None).row.name}, in {station.folder.database.path}"
@@ -160,6 +164,19 @@ def expanded(folder: Path) -> Path:
         raise InputError(f"--dir {folder}: no such home folder") from None
 
 
+def usual_folder() -> Path:
+    """With no home folder, it is one that does not exist."""
+    return Path(os.path.expanduser(FOLDER))  # noqa: PTH111 - Path's would raise
+
+
+def ground_files(journals: list[Path]) -> list[Path]:
+    """Of the ground stations' folders that are named among the journals."""
+    from emberhawk.ground.store.database import FILE_NAME
+
+    files = [path / FILE_NAME if path.is_dir() else path for path in journals]
+    return [file for file in files if file.name == FILE_NAME and file.is_file()]
+
+
 def wait_for_stop(*lines: str, error: bool = False) -> None:
     """Says the lines once a signal can no longer cut the job's last write short."""
     asked: list[int] = []
@@ -173,10 +190,7 @@ def wait_for_stop(*lines: str, error: bool = False) -> None:
 
 def _folder_of(journals: list[Path]) -> Path:
     """A ground's folder that is named is worked on in place, so that its marks stay together."""
-    from emberhawk.ground.store.database import FILE_NAME
-
-    files = [path / FILE_NAME if path.is_dir() else path for path in journals]
-    own = [file for file in files if file.name == FILE_NAME and file.is_file()]
+    own = ground_files(journals)
     writable = len(own) == 1 and all(os.access(path, os.W_OK) for path in (own[0], own[0].parent))
     return own[0].parent if writable else FOLDER
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from emberhawk.cli.ground import FOLDER, Folder, TilesCredit, expanded
+from emberhawk.cli.ground import FOLDER, Folder, TilesCredit, expanded, ground_files, usual_folder
 from emberhawk.cli.shell import say
 from emberhawk.errors import InputError
 
@@ -38,6 +38,7 @@ def report(
     from emberhawk.ground.exports import FORMATS, format_of  # slow, and not needed in the air
     from emberhawk.ground.exports.contents import Contents
     from emberhawk.ground.store.journals import read_together
+    from emberhawk.ground.store.other_folders import marks_elsewhere
     from emberhawk.ground.tiles import open_tiles
     from emberhawk.storage.database import naming
 
@@ -47,7 +48,10 @@ def report(
     if folder and not expanded(folder).is_dir():
         raise InputError(f"--dir {folder}: no such folder")
     base_map = open_tiles(str(tiles), tiles_credit) if tiles else None
-    situation, pictures = read_together(journals, expanded(folder or FOLDER), job)
+    named = [file.parent for file in ground_files(journals)]
+    own = expanded(folder or next(iter(named), FOLDER))
+    elsewhere = marks_elsewhere(own, usual_folder(), is_separate=folder is not None)
+    situation, pictures = read_together(journals, own, job, elsewhere)
     contents = Contents.of(situation, pictures.of_place, job or "", tiles=base_map)
     data = form.write(contents)
     with naming(output), TemporaryDirectory(dir=output.parent) as drafts:

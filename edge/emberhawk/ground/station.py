@@ -20,6 +20,7 @@ from emberhawk.ground.listening.fleet import TrackedAircraft
 from emberhawk.ground.listening.listener import Instant, Listener
 from emberhawk.ground.store.jobs import GroundFolder, Job, JournalFiler
 from emberhawk.ground.store.journals import find_journals
+from emberhawk.ground.store.other_folders import MarksElsewhere
 from emberhawk.ground.tak.client import TakClient
 from emberhawk.ground.web.feed import Feed
 from emberhawk.ground.web.views import View, aircraft_view
@@ -54,15 +55,18 @@ class Station:
         journals: Sequence[Path],
         folder: Path,
         tak: TakClient | None = None,
+        elsewhere: MarksElsewhere | None = None,
     ) -> None:
         files = find_journals(journals)
-        self.folder = GroundFolder(folder)
+        self.folder = GroundFolder(folder, elsewhere)
         self._tak = tak
         self._lock = RLock()
         self._marking = Lock()
         self._saving = RLock()  # it and `_marking` are taken before `_lock`, never after
         self._stopping = Event()
-        self._journal_alarms: list[Alarm] = []
+        self._journal_alarms = [
+            Alarm.warning(text, text) for text in self.folder.elsewhere.problems
+        ]
         self._disk_problem: str | None = None
         self._link_problems: dict[str, list[Problem]] = {}
         job = self._first_job(bool(endpoints), files)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from emberhawk.geo.legs import LegKey
+from emberhawk.ground.job.marks import Mark
 from emberhawk.ground.store import format_1, tables
 from emberhawk.ground.store.tables import Entry, JobRow
 from emberhawk.storage.database import naming
@@ -81,6 +82,11 @@ class GroundDatabase:
         with self.connect() as db:
             revisions = dict(db.execute(fires, (incident, job)))
             return EarlierWork(revisions, {LegKey(*r) for r in db.execute(legs, (incident, job))})
+
+
+def read_marks(db: sqlite3.Connection) -> list[Mark]:
+    """From a folder of any format, which is left as it is."""
+    return format_1.read_marks(db) if tables.checked_format(db) == 1 else tables.read_marks(db)
 
 
 def _format(db: sqlite3.Connection) -> int:

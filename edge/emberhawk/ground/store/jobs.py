@@ -16,6 +16,7 @@ from emberhawk.ground.job.state import JobState
 from emberhawk.ground.store import tables
 from emberhawk.ground.store.database import EarlierWork, GroundDatabase
 from emberhawk.ground.store.journals import IncidentRecord, read_journal
+from emberhawk.ground.store.other_folders import MarksElsewhere
 from emberhawk.ground.store.pictures import PictureArchive
 from emberhawk.ground.store.tables import AircraftRow, Entry, JobRow, JournalRow
 from emberhawk.messages import FireState, Picture
@@ -26,16 +27,17 @@ log = logging.getLogger(__name__)
 class Job:
     """An open job: what it knows, and what of that is yet to be written."""
 
-    def __init__(self, row: JobRow, database: GroundDatabase, marks: MarkHistory) -> None:
+    def __init__(self, row: JobRow, folder: "GroundFolder") -> None:
         self.row = row
-        self.state = JobState(marks)
+        self.state = JobState(folder.marks)
         self.unsaved: dict[object, Entry] = {}
         self.pictures_heard = 0
         self.left_behind: dict[str, set[int]] = defaultdict(set)
-        self._database = database
+        self._folder = folder
         self._earlier: dict[str, EarlierWork] = {}
-        with database.connect() as db:
+        with folder.database.connect() as db:
             for report in tables.read_reports(db, row.id):
+                self._gather_marks(report.key.incident)
                 self.state.add_report(report)
             for leg in tables.read_legs(db, row.id):
                 self.state.add_leg(leg)
@@ -58,6 +60,7 @@ class Job:
             self.add_leg(leg)
 
     def add_report(self, report: Report) -> None:
+        self._gather_marks(report.key.incident)
         if kept := self.state.add_report(report):
             self.unsaved[kept.key] = kept
 
@@ -105,10 +108,17 @@ class Job:
             if self.unsaved.get(key) is entry:
                 del self.unsaved[key]
 
+    def _gather_marks(self, incident: str) -> None:
+        """Those that were given in another folder are copied, so that this one holds them all."""
+        for mark in self._folder.elsewhere.take(incident):
+            if mark.id not in self.state.marks:
+                self.state.marks.add(mark)
+                self.unsaved[mark] = mark
+
     def _earlier_work(self, incident: str) -> EarlierWork:
         if incident not in self._earlier:
             try:
-                self._earlier[incident] = self._database.earlier_work(incident, self.row.id)
+                self._earlier[incident] = self._folder.database.earlier_work(incident, self.row.id)
             except InputError as error:  # a failing disk must not cost a live fire
                 log.warning("%s", error)
                 self._earlier[incident] = EarlierWork({}, set())
@@ -124,7 +134,8 @@ def _was_seen_since(report: Report, revision: int) -> bool:
 class GroundFolder:
     """All the jobs, with the marks and the pictures that they share."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, elsewhere: MarksElsewhere | None = None) -> None:
+        self.elsewhere = elsewhere or MarksElsewhere()
         self.database = GroundDatabase(path)
         self.pictures = PictureArchive(always=[self.database.path])
         with self.database.connect() as db:
@@ -135,26 +146,26 @@ class GroundFolder:
     def open(self, job_id: int) -> Job | None:
         with self.database.connect() as db:
             row = next((row for row in tables.read_jobs(db) if row.id == job_id), None)
-        return Job(row, self.database, self.marks) if row else None
+        return Job(row, self) if row else None
 
     def start(self, name: str, span: Span) -> Job:
         with self.database.connect() as db:
             row = tables.add_job(db, name or job_name(span.first), *span)
-        return Job(row, self.database, self.marks)
+        return Job(row, self)
 
     def resume_or_start(self, now: float) -> Job:
         """A job in which nothing has been heard for 12 hours is over."""
         with self.database.connect() as db:
             recent = [row for row in tables.read_jobs(db) if now - row.active <= SAME_DAY_S]
         if recent:
-            return Job(recent[0], self.database, self.marks)
+            return Job(recent[0], self)
         return self.start("", Span(now, now))
 
     def latest_or_start(self, now: float) -> Job:
         """The last one that holds anything."""
         held = (each.job for each in self.database.summaries() if not each.is_empty)
         latest = next(held, None)
-        return Job(latest, self.database, self.marks) if latest else self.resume_or_start(now)
+        return Job(latest, self) if latest else self.resume_or_start(now)
 
     def save(self, job: Job) -> None:
         """For when no other thread has the job."""

@@ -16,7 +16,8 @@ from emberhawk.ground.job.situation import Situation
 from emberhawk.ground.job.spans import Span
 from emberhawk.ground.job.state import JobState
 from emberhawk.ground.store import format_1, tables
-from emberhawk.ground.store.database import FILE_NAME
+from emberhawk.ground.store.database import FILE_NAME, read_marks
+from emberhawk.ground.store.other_folders import MarksElsewhere, marks_in
 from emberhawk.ground.store.pictures import PictureArchive
 from emberhawk.storage.database import check_whole, read_only
 from emberhawk.storage.reader import JournalReader
@@ -63,24 +64,29 @@ def read_journal(path: Path, job: str | None = None) -> JournalContents:
     with read_only(path) as db:
         check_whole(db, path)
         if tables.is_ground_database(db):
-            return JournalContents(_ground_incidents(db, path, job), _marks(db))
+            return JournalContents(_ground_incidents(db, path, job), read_marks(db))
         return JournalContents([_aircraft_incident(JournalReader(db), path)], [])
 
 
 def read_together(
-    paths: Iterable[Path], marks_from: Path | None = None, job: str | None = None
+    paths: Iterable[Path],
+    marks_from: Path | None = None,
+    job: str | None = None,
+    elsewhere: MarksElsewhere | None = None,
 ) -> tuple[Situation, PictureArchive]:
     """The journals as one job. `marks_from` is a ground station's folder."""
     files = find_journals(paths)
     if job is not None and not any(file.name == FILE_NAME for file in files):
         raise InputError(f"--job {job}: only a ground station's folder has jobs")
     own = [marks_from / FILE_NAME] if marks_from and (marks_from / FILE_NAME).is_file() else []
-    state = JobState(MarkHistory(mark for path in own for mark in _marks_in(path)))
+    state = JobState(MarkHistory(marks_in(marks_from) if marks_from else ()))
     pictures = PictureArchive(always=own)
     for journal in _read_all(files, job):
         for mark in journal.marks:
             state.marks.add(mark)
         for record in journal.incidents:
+            for mark in elsewhere.take(record.incident) if elsewhere else ():
+                state.marks.add(mark)
             for report in record.reports:
                 state.add_report(report)
             for leg in record.legs:
@@ -166,12 +172,3 @@ def _job_id(jobs: list[tables.JobRow], wanted: str) -> int:
         return int(wanted)
     names = ", ".join(f"{job.id} ({job.name})" for job in jobs) or "none"
     raise ValueError(f"no job is called {wanted}; it has {names}")
-
-
-def _marks(db: sqlite3.Connection) -> list[Mark]:
-    return format_1.read_marks(db) if tables.checked_format(db) == 1 else tables.read_marks(db)
-
-
-def _marks_in(path: Path) -> list[Mark]:
-    with read_only(path) as db:
-        return _marks(db) if path.stat().st_size else []
