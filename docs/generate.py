@@ -67,6 +67,8 @@ def _keys_table(model: type[BaseModel]) -> str:
 
 
 def _values(schema: dict[str, Any]) -> str:
+    if "$ref" in schema or schema.get("type") == "object":
+        return "a section"
     if "anyOf" in schema:
         return ", ".join(filter(None, map(_values, schema["anyOf"])))
     if choices := schema.get("enum") or ([schema["const"]] if "const" in schema else []):
@@ -97,7 +99,7 @@ def _option_row(option: Any) -> list[str]:
 
 
 def _shown(value: object) -> str:
-    return "" if value is None else f"`{json.dumps(value, default=str)}`"
+    return "" if value in (None, {}) else f"`{json.dumps(value, default=str)}`"
 
 
 def _table(head: list[str], rows: list[list[str]]) -> str:

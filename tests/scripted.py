@@ -32,7 +32,7 @@ class Rig:
         self.t, self.score, self._flag, self.messages = 0.0, 0.0, flag, []
         self.flagged = False
         finders = {"rgb": lambda _: rgb(self.t), "thermal": lambda _: thermal(self.t)}
-        models = Models("script", finders, self, {"rgb": {"fire": 0.4, "smoke": 0.4}}, 0.3)
+        models = Models("script", finders, {"rgb": self}, {"rgb": {"fire": 0.4, "smoke": 0.4}}, 0.3)
         self.pipeline = Pipeline(settings or Settings(), models, Stamper("hawk-1"))
 
     def watch(self, frame, slowdown):

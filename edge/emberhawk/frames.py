@@ -7,14 +7,13 @@ from typing import Any, Literal
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-Camera = Literal["rgb", "thermal"]
-CAMERAS: tuple[Camera, ...] = ("rgb", "thermal")
+Camera = str  # a camera's name, such as rgb or zoom; its settings give its kind
 MAX_SIDE = 16_384
 
 
 @dataclass(frozen=True)
 class Frame:
-    """An upright picture: 8-bit BGR for the RGB camera, and the thermal camera's own values.
+    """An upright picture: 8-bit BGR from an RGB camera, or a thermal camera's own values.
 
     A video's `picture` is a function, so that a frame that nobody looks at is never converted to
     BGR. Only `kept` makes such a frame outlast the next one.

@@ -9,6 +9,9 @@ from typing import Annotated, Any, Literal, TypedDict
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 from pydantic.json_schema import SkipJsonSchema
 
+CAMERA_NAME = "The camera's name: rgb, thermal, or one that the settings give, such as zoom."
+CAMERA_KIND = "The camera's kind: rgb or thermal. If it is null, the name is the kind."
+
 
 class Record(BaseModel):
     """A part of a message, which never changes once made."""
@@ -55,7 +58,8 @@ class Detection(Envelope):
     """One look at one frame, also when it found nothing."""
 
     type: Literal["detection"] = "detection"
-    camera: str = Field(description="rgb or thermal.")
+    camera: str = Field(description=CAMERA_NAME)
+    kind: str | None = Field(default=None, description=CAMERA_KIND)
     frame: int
     width: int
     height: int
@@ -158,7 +162,10 @@ class Fire(Envelope):
     revision: int
     state: str = Field(default="active", description="active, merged, retracted or unseen.")
     merged_into: int | None = None
-    sensors: list[str]
+    sensors: list[str] = Field(description="The kinds of camera that have seen it: rgb, thermal.")
+    cameras: list[str] = Field(
+        default=[], description="The names of those cameras. The radio does not carry them."
+    )
     labels: list[str]
     score: float
     position: Position | None = None
@@ -196,9 +203,14 @@ class Fire(Envelope):
 class WithJpeg(Envelope):
     """On ZeroMQ the JPEG is a third part. `objects` are in its pixels."""
 
-    camera: str
+    camera: str = Field(description=CAMERA_NAME)
+    kind: str | None = Field(default=None, description=CAMERA_KIND)
     objects: list[Sighting]
     jpeg: SkipJsonSchema[bytes] = Field(default=b"", exclude=True, repr=False)
+
+    @property
+    def camera_kind(self) -> str:
+        return self.kind or self.camera
 
 
 class Picture(WithJpeg):
@@ -227,7 +239,7 @@ class Problem(Record):
     code: str
     text: str
     subject: str | None = Field(
-        default=None, description="What it is about: rgb, thermal, models, storage, and so on."
+        default=None, description="What it is about: a camera's name, models, storage, and so on."
     )
     severity: str = Field(
         default="warning",
@@ -274,7 +286,7 @@ class Status(Envelope):
     ok: bool
     problems: list[Problem]
     backend: str = Field(description="What really runs the models, or none.")
-    gate_score: float | None
+    gate_score: float | None = Field(description="The highest of any RGB camera's gate.")
     fires: int = Field(description="Those of the incident that are not merged or retracted.")
     cameras: dict[str, CameraStatus]
     incident: str | None = Field(default=None, description="The one that new fires belong to.")
@@ -310,6 +322,7 @@ class Summary(Envelope):
     detector_runs: int
     thermal_runs: int
     fires: int
+    looks: dict[str, int] = Field(default={}, description="For each camera, the looks it got.")
     blind_s: dict[str, float] = Field(
         default={},
         description="For each camera, the seconds in which it showed nothing, or could not vouch "

@@ -114,12 +114,12 @@ class Replay:
             return self.pipeline.feed(frame)
         except InputError as error:
             self._misfits.append(f"{self.sources[frame.camera].name}, frame {frame.index}: {error}")
-            if len(self._misfits) > MAX_MISFITS + self.pipeline.looks["thermal"]:
+            if len(self._misfits) > MAX_MISFITS + self.pipeline.looks_of_kind("thermal"):
                 raise InputError(self._misfits[0]) from None
             return []
 
     def _judge_misfits(self) -> None:
-        if len(self._misfits) > self.pipeline.looks["thermal"]:
+        if len(self._misfits) > self.pipeline.looks_of_kind("thermal"):
             raise InputError(self._misfits[0])
         for misfit in self._misfits:
             log.warning("skipped %s", misfit)
@@ -159,4 +159,4 @@ class StillDetector:
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         name = str(path).encode(errors="replace").decode()  # JSON cannot hold undecodable bytes
-        return detection_of(frame, sightings, self._stamp, name)
+        return detection_of(frame, still.camera, sightings, self._stamp, name)

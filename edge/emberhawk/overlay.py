@@ -18,7 +18,7 @@ COLOURS = {"fire": (0, 220, 255), "smoke": (255, 220, 0)}
 
 
 class VideoOut:
-    """With two cameras the pictures stand side by side, at the faster one's rate."""
+    """With several cameras the pictures stand side by side, at the fastest one's rate."""
 
     def __init__(self, path: Path, replay: Replay) -> None:
         if path.suffix.lower() not in CODECS:
@@ -81,7 +81,7 @@ class VideoOut:
                 _write(
                     panel, f"#{track.fire_id} {label} {track.sighting.score:.2f}", x1, y1, colour
                 )
-        if frame.camera == "rgb" and (gate := pipeline.models.gate):
+        if gate := pipeline.models.gates.get(frame.camera):
             _write(panel, f"gate {gate.score:.2f}{' FLAG' * gate.flagged}", 0, height, WHITE)
         return panel
 

@@ -9,7 +9,7 @@ from emberhawk.fires.mapper import FireMapper
 from emberhawk.fires.pictures import small_jpeg
 from emberhawk.fires.registry import Registry
 from emberhawk.fires.tracks import Tracker
-from emberhawk.frames import CAMERAS, Camera, Frame
+from emberhawk.frames import Camera, Frame
 from emberhawk.geo.coverage import in_a_still, time_in_view_s
 from emberhawk.geo.locator import Locator
 from emberhawk.geo.view import View
@@ -25,10 +25,12 @@ from emberhawk.messages import (
     Stamper,
     Summary,
 )
+from emberhawk.observing.budget import SweepBudget
 from emberhawk.observing.observer import CameraObserver
 from emberhawk.perception.models import Models
 from emberhawk.perception.schedule import Scheduler
 from emberhawk.settings import Settings
+from emberhawk.settings.cameras import Kind
 from emberhawk.storage.entries import Entry
 from emberhawk.storage.entry_maker import EntryMaker, outline_of
 
@@ -50,14 +52,15 @@ class Pipeline:
         self._settings = settings
         self._stamp = stamp
         self._entries = EntryMaker(stamp, record)
-        self._scheduler = Scheduler(settings.schedule)
+        self._scheduler = Scheduler(settings.schedule, settings.rig)
         self._previewed_t: dict[Camera, float] = {}
         self._frames: Counter[Camera] = Counter()
         self._flagged_frames = 0
-        self.trackers = {camera: Tracker() for camera in CAMERAS}
+        self.trackers = {camera: Tracker() for camera in settings.rig}
+        budget = SweepBudget(settings.schedule)
         self.observers = {
-            camera: CameraObserver(camera, settings, self.trackers, self.locator.view)
-            for camera in CAMERAS
+            camera: CameraObserver(camera, settings, self.trackers, self.locator.view, budget)
+            for camera in settings.rig
         }
         self.begin(Incident())
 
@@ -89,7 +92,8 @@ class Pipeline:
         """A frame with a newer one behind it serves the gate, but is never looked at."""
         self._frames[frame.camera] += 1
         self._entries.flew(frame.t, self.locator.poses)
-        if frame.camera == "rgb" and (gate := self.models.gate):
+        gate = self.models.gates.get(frame.camera)
+        if gate:
             gate.watch(frame, self.slowdown)
             if gate.flagged:
                 self._flagged_frames += 1
@@ -119,7 +123,10 @@ class Pipeline:
             in_view_s = time_in_view_s(view) if view else math.inf
             self._scheduler.looked(frame.camera, frame.t, look.seen_whole, in_view_s)
         shown = view if look.vouches else None
-        detection = detection_of(frame, look.sightings, self._stamp, None, shown, look.examined)
+        kind = self._kind_of(frame.camera)
+        detection = detection_of(
+            frame, kind, look.sightings, self._stamp, None, shown, look.examined
+        )
         news = self.fires.report(frame, look.tracks, view, look.searched)
         self._entries.reported(frame.t, news, self.fires)
         self._entries.examined(frame, look.examined)
@@ -139,7 +146,8 @@ class Pipeline:
         findings = Findings.in_whole_frame(size_of(frame.pixels), sightings)
         tracks = Tracker().take_still(frame, findings)
         examined = in_a_still(view, smallest_px) if view else []
-        detection = detection_of(frame, sightings, self._stamp, file, view, examined)
+        kind = self._kind_of(frame.camera)
+        detection = detection_of(frame, kind, sightings, self._stamp, file, view, examined)
         news = self.fires.report(frame, tracks, view, at_once=True)
         self._entries.reported(frame.t, news, self.fires)
         self._entries.examined(frame, examined)
@@ -150,25 +158,32 @@ class Pipeline:
         times = [self.trackers[camera].not_before]
         if camera in self.models.finders:
             times += [self._scheduler.not_before(camera), self.observers[camera].sweeps_at()]
-        if camera == "rgb" and self.models.gate:
-            times.append(self.models.gate.not_before)
+        if camera in self.models.gates:
+            times.append(self.models.gates[camera].not_before)
         return min(times)
 
     def problems(self) -> list[Problem]:
         return [problem for observer in self.observers.values() for problem in observer.problems()]
 
+    def looks_of_kind(self, kind: Kind) -> int:
+        return sum(count for camera, count in self.looks.items() if self._kind_of(camera) == kind)
+
     def summary(self, t: float) -> Summary:
         sights = {camera: self.observers[camera].sight for camera in self.models.finders}
         return Summary(
             **self._stamp(t),
-            frames={camera: self._frames[camera] for camera in CAMERAS},
+            frames={camera: self._frames[camera] for camera in self._settings.rig},
             flagged_frames=self._flagged_frames,
-            detector_runs=self.looks["rgb"],
-            thermal_runs=self.looks["thermal"],
+            detector_runs=self.looks_of_kind("rgb"),
+            thermal_runs=self.looks_of_kind("thermal"),
             fires=self.registry.count,
+            looks={camera: self.looks[camera] for camera in sights},
             blind_s={camera: round(sight.blind_s, 1) for camera, sight in sights.items()},
             smallest_fire_px={camera: sight.smallest_px for camera, sight in sights.items()},
         )
+
+    def _kind_of(self, camera: Camera) -> Kind:
+        return self._settings.camera(camera).kind
 
     def _without_sun(self, findings: Findings, frame: Frame, view: View | None) -> Findings:
         if view is None or self._stamp.utc_offset is None:
@@ -183,11 +198,20 @@ class Pipeline:
             return []
         self._previewed_t[frame.camera] = frame.t
         jpeg, objects = small_jpeg(frame.pixels, sightings)
-        return [Preview(**self._stamp(frame.t), camera=frame.camera, objects=objects, jpeg=jpeg)]
+        return [
+            Preview(
+                **self._stamp(frame.t),
+                camera=frame.camera,
+                kind=self._kind_of(frame.camera),
+                objects=objects,
+                jpeg=jpeg,
+            )
+        ]
 
 
 def detection_of(
     frame: Frame,
+    kind: Kind,
     sightings: list[Sighting],
     stamp: Stamper,
     file: str | None = None,
@@ -198,6 +222,7 @@ def detection_of(
     return Detection(
         **stamp(frame.t),
         camera=frame.camera,
+        kind=kind,
         frame=frame.index,
         width=width,
         height=height,

@@ -6,21 +6,22 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from emberhawk.errors import InputError
-from emberhawk.frames import CAMERAS, Array, Camera, Frame
+from emberhawk.frames import Array, Camera, Frame
 from emberhawk.geo.coverage import SIZES_M, surely_found_px, time_in_view_s
 from emberhawk.geo.locator import Locator
 from emberhawk.geo.poses import Location
 from emberhawk.geo.view import View
 from emberhawk.geo.windows import Size, Tiling
-from emberhawk.perception.models import CPU_TILES_PER_S, GPU_TILES_PER_S
+from emberhawk.observing.budget import rig_tiles_per_s
 from emberhawk.perception.schedule import LOOKS_IN_VIEW, SHORTEST_PATROL_S
 from emberhawk.runtime.bundle import Curve, Manifest
 from emberhawk.runtime.choice import CPU
 from emberhawk.settings import Settings
+from emberhawk.settings.cameras import CameraSettings, Kind, ThermalSettings
 from emberhawk.settings.location import MountSettings, TerrainSettings
 
-USUAL_SIZES: dict[Camera, Size] = {"rgb": (1920, 1080), "thermal": (640, 512)}
-USUAL_FPS: dict[Camera, float] = {"rgb": 30, "thermal": 9}
+USUAL_SIZES: dict[Kind, Size] = {"rgb": (1920, 1080), "thermal": (640, 512)}
+USUAL_FPS: dict[Kind, float] = {"rgb": 30, "thermal": 9}
 SIDE_OVERLAP = 0.2  # between lanes, for roll, wind and slopes
 TILE_OVERHEAD = 1.25  # tiles overlap, and some follow sightings
 ROWS = 200  # of the picture, that are tried for the nearest and furthest ground
@@ -28,7 +29,10 @@ ROWS = 200  # of the picture, that are tried for the nearest and furthest ground
 
 @dataclass(frozen=True)
 class CameraPlan:
-    """A smallest fire is its width in metres, or None where none is sure to be found."""
+    """What one camera covers and finds.
+
+    A smallest fire is its width in metres, or None where none is sure to be found.
+    """
 
     camera: Camera
     size: Size
@@ -50,25 +54,55 @@ def plan(
     speed_mps: float,
     pitch_deg: float | None,
 ) -> list[CameraPlan]:
-    """For each camera whose lens the settings give. `pitch_deg` stands in for the mount's."""
-    if pitch_deg is None and "pitch_deg" not in settings.mount.model_fields_set:
-        raise InputError("the camera's tilt is unknown: give --pitch, -90 for straight down")
-    own = settings.mount
-    pitch = own.pitch_deg if pitch_deg is None else pitch_deg
-    mount = MountSettings(pitch_deg=pitch, yaw_deg=own.yaw_deg, roll_deg=own.roll_deg)
-    settings = settings.model_copy(update={"mount": mount, "terrain": TerrainSettings()})
-    lenses = {camera: settings.camera(camera) for camera in CAMERAS}
-    cameras = [camera for camera, lens in lenses.items() if lens.hfov_deg or lens.calibration]
+    """A plan for each camera whose lens the settings give.
+
+    `pitch_deg` stands in for the tilt of `[mount]`, and of any other mount that states none.
+    """
+    cameras = [camera for camera, own in settings.rig.items() if own.has_lens]
     if not cameras:
         raise InputError("no camera has a field of view: set hfov_deg under [rgb] or [thermal]")
-    views = {camera: _view(settings, camera, height_m, speed_mps) for camera in cameras}
-    return [_plan_camera(camera, view, manifest) for camera, view in views.items()]
+    aimed = {camera: _aimed(settings, camera, pitch_deg) for camera in cameras}
+    tiles_per_s = _share_of_sweep(settings, manifest)
+    return [
+        _plan_camera(camera, _view(fixed, camera, height_m, speed_mps), manifest, tiles_per_s)
+        for camera, fixed in aimed.items()
+    ]
+
+
+def _aimed(settings: Settings, camera: Camera, pitch_deg: float | None) -> Settings:
+    """Settings with no terrain, and one fixed mount that points as this camera's will."""
+    mount = settings.mount_of(camera)
+    states_pitch = "pitch_deg" in mount.model_fields_set
+    if states_pitch and (pitch_deg is None or mount is not settings.mount):
+        pitch_deg = mount.pitch_deg
+    if pitch_deg is None:
+        raise InputError(f"{camera}: its tilt is unknown: give --pitch, -90 for straight down")
+    fixed = MountSettings(pitch_deg=pitch_deg, yaw_deg=mount.yaw_deg, roll_deg=mount.roll_deg)
+    unmounted = settings.with_cameras(lambda own: own.model_copy(update={"mount": None}))
+    return unmounted.model_copy(update={"mount": fixed, "terrain": TerrainSettings()})
+
+
+def _share_of_sweep(settings: Settings, manifest: Manifest) -> float:
+    """Each RGB camera's tiles a second. Unless the settings name a back end, it is a CPU's."""
+    backend = CPU if settings.models.backend == "auto" else settings.models.backend
+    fitted = [own for own in settings.rig.values() if own.has_lens or own.source]
+    sweeping = [own for own in fitted if own.kind == "rgb" and _tiling(own, manifest).shrinks]
+    return rig_tiles_per_s(settings.schedule, backend) / max(len(sweeping), 1)
+
+
+def _frame_size(own: CameraSettings) -> Size:
+    return (own.width, own.height) if own.width and own.height else USUAL_SIZES[own.kind]
+
+
+def _tiling(own: CameraSettings, manifest: Manifest) -> Tiling:
+    detector = (manifest.detector.width, manifest.detector.height)
+    return Tiling(_frame_size(own), detector, tiled=manifest.verifier is not None)
 
 
 def _view(settings: Settings, camera: Camera, height_m: float, speed_mps: float) -> View:
-    """Flying north."""
+    """What the camera sees of level ground while it flies north."""
     own = settings.camera(camera)
-    width, height = (own.width, own.height) if own.width and own.height else USUAL_SIZES[camera]
+    width, height = _frame_size(own)
     locator = Locator(settings, [camera])
     locator.poses.add_location(0, Location(0, 0, height_m, None, velocity=(0, speed_mps)))
     locator.poses.attitudes.add(0, np.eye(3))
@@ -79,17 +113,18 @@ def _view(settings: Settings, camera: Camera, height_m: float, speed_mps: float)
     return view
 
 
-def _plan_camera(camera: Camera, view: View, manifest: Manifest) -> CameraPlan:
+def _plan_camera(camera: Camera, view: View, manifest: Manifest, tiles_per_s: float) -> CameraPlan:
+    own = view.settings.camera(camera)
     speed = view.here.velocity[1]
     ground, pixel_m = _rows_on_ground(view)
     if not len(ground):
         raise InputError(f"{camera}: it sees no ground within fires.max_range_m from there")
-    warnings = _too_brief(camera, view)
+    warnings = _too_brief(own, view)
     shrink = 1.0
-    if camera == "rgb":
-        shrink, behind = _finest_kept_up(view, manifest, ground)
+    if own.kind == "rgb":
+        shrink, behind = _finest_kept_up(view, _tiling(own, manifest), ground, tiles_per_s)
         warnings += behind
-    least_px = surely_found_px(_curve(camera, view.settings, manifest))
+    least_px = surely_found_px(_curve(own, manifest))
     if least_px is None:
         warnings.append("the bundle does not say how small a fire this camera finds")
     smallest = (least_px or math.inf) * shrink * pixel_m
@@ -129,8 +164,9 @@ def _swath_m(ground: Array, near: int) -> float:
     return float(np.ptp(ground[..., 0] if sideways else ground[near, :, 0]))
 
 
-def _too_brief(camera: Camera, view: View) -> list[str]:
-    fps = view.settings.camera(camera).fps or USUAL_FPS[camera]
+def _too_brief(own: CameraSettings, view: View) -> list[str]:
+    """A warning if the ground leaves the picture before a fire on it can be confirmed."""
+    fps = own.fps or USUAL_FPS[own.kind]
     needed_s = LOOKS_IN_VIEW * max(1 / fps, SHORTEST_PATROL_S)
     in_view_s = time_in_view_s(view)
     if in_view_s >= needed_s:
@@ -142,14 +178,10 @@ def _too_brief(camera: Camera, view: View) -> list[str]:
     ]
 
 
-def _finest_kept_up(view: View, manifest: Manifest, ground: Array) -> tuple[float, list[str]]:
+def _finest_kept_up(
+    view: View, tiling: Tiling, ground: Array, budget: float
+) -> tuple[float, list[str]]:
     """The finest resolution at which the sweep reaches all the ground, and a warning if coarse."""
-    detector = (manifest.detector.width, manifest.detector.height)
-    tiling = Tiling(view.size, detector, tiled=manifest.verifier is not None)
-    on_gpu = view.settings.models.backend not in ("auto", CPU)
-    budget = view.settings.schedule.tiles_per_s
-    if budget is None:
-        budget = GPU_TILES_PER_S if on_gpu else CPU_TILES_PER_S
     pictures_per_s = view.here.velocity[1] / _picture_depth_m(ground)
     finest = max(tiling.whole.shrink, 1)
     needed = 0.0
@@ -173,11 +205,11 @@ def _picture_depth_m(ground: Array) -> float:
     return float(max(down_the_picture, np.ptp(ground[near, :, 1])))
 
 
-def _curve(camera: Camera, settings: Settings, manifest: Manifest) -> Curve:
+def _curve(own: CameraSettings, manifest: Manifest) -> Curve:
     curves = manifest.sensitivity
-    if camera == "rgb":
+    if not isinstance(own, ThermalSettings):
         return curves.rgb
-    degrees = settings.thermal.encoding == "celsius" or settings.thermal.kelvin_scale
+    degrees = own.encoding == "celsius" or own.kelvin_scale
     return curves.thermal_with_degrees if degrees else curves.thermal_without_degrees
 
 

@@ -9,16 +9,16 @@ from typing import Any
 
 from emberhawk.capture.sources import Source
 from emberhawk.errors import InputError
-from emberhawk.frames import CAMERAS, Camera, Frame
+from emberhawk.frames import Camera, Frame
 from emberhawk.settings import Settings, load_settings
+from emberhawk.settings.cameras import KINDS, CameraSettings, section_of
 from emberhawk.settings.section import SettingsError
-from emberhawk.storage.recording import Recording, decode_frame
+from emberhawk.storage.recording import TELEMETRY, Recording, decode_frame
 from emberhawk.telemetry.logs import Records
 
 # What decides which fires are found, and where. Sources and links may hold passwords.
 KEPT_SECTIONS = {"vehicle", "profile", "rgb", "thermal", "mount", "terrain", "errors", "fires"}
-KEPT_SECTIONS |= {"gate", "schedule"}
-FILE_KEYS = [("rgb", "calibration"), ("thermal", "calibration"), ("terrain", "file")]
+KEPT_SECTIONS |= {"cameras", "gate", "schedule"}
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,8 @@ class RecordedFlight:
 
 
 def settings_to_keep(settings: Settings) -> dict[str, Any]:
-    secret: dict[str, Any] = {camera: {"source"} for camera in CAMERAS}
+    secret: dict[str, Any] = {kind: {"source"} for kind in KINDS}
+    secret["cameras"] = {camera: {"source"} for camera in settings.cameras}
     kept = settings.model_dump(include=KEPT_SECTIONS, exclude=secret, exclude_unset=True)
     return kept | {"vehicle": settings.vehicle}
 
@@ -42,26 +43,46 @@ def open_flight(path: Path, config: Path | None = None) -> RecordedFlight:
     """With the settings that it was flown with, unless `config` names others."""
     recording = Recording(path)
     settings = load_settings(config) if config else _flown_settings(recording)
-    sources = {camera: source for camera in CAMERAS if (source := _source(recording, camera))}
+    topics = recording.topics()
+    for topic in topics:
+        if topic != TELEMETRY and topic not in settings.rig:
+            raise InputError(f"{path}: holds a camera that needs [{section_of(topic)}] in --config")
+    sources = {}
+    for camera in settings.rig:
+        source = _source(recording, camera) if camera in topics else None
+        if source:
+            sources[camera] = source
     if not sources:
         raise InputError(f"{path}: holds no frame")
-    heard = next(recording.items("mavlink"), None)
-    return RecordedFlight(settings, sources, _telemetry(recording) if heard else None)
+    telemetry = _telemetry(recording) if TELEMETRY in topics else None
+    return RecordedFlight(settings, sources, telemetry)
 
 
 def _flown_settings(recording: Recording) -> Settings:
+    """Those that the recording holds, without any file that is not on this computer."""
     tree = {name: value for name, value in recording.settings.items() if name in KEPT_SECTIONS}
-    for section, key in FILE_KEYS:
-        file = tree[section].get(key) if isinstance(tree.get(section), dict) else None
-        if isinstance(file, str) and not Path(file).is_file():
-            log.warning(
-                "doing without %s.%s, since %s is not here; see --config", section, key, file
-            )
-            del tree[section][key]
     try:
-        return load_settings(None, **tree)
+        flown = load_settings(None, **tree)
     except SettingsError as error:
         raise InputError(f"{recording.path}: in its settings, {error}; give --config") from None
+    if _is_missing(flown.terrain.file, "terrain.file"):
+        level = flown.terrain.model_copy(update={"file": None})
+        flown = flown.model_copy(update={"terrain": level})
+    return flown.with_cameras(_without_missing_calibration)
+
+
+def _without_missing_calibration(camera: CameraSettings) -> CameraSettings:
+    if _is_missing(camera.calibration, f"the {camera.kind} camera's calibration"):
+        return camera.model_copy(update={"calibration": None})
+    return camera
+
+
+def _is_missing(file: str | None, what: str) -> bool:
+    """It warns of a file that is."""
+    if file is None or Path(file).is_file():
+        return False
+    log.warning("doing without %s, since %s is not here; see --config", what, file)
+    return True
 
 
 def _source(recording: Recording, camera: Camera) -> Source | None:
@@ -88,6 +109,6 @@ def _telemetry(recording: Recording) -> Records:
     from emberhawk.telemetry.tlog import decode_packet, new_codec  # pymavlink is slow to import
 
     codec = new_codec()
-    for item in recording.items("mavlink"):
+    for item in recording.items(TELEMETRY):
         if message := decode_packet(codec, item.content):
             yield item.t, message

@@ -26,7 +26,7 @@ SEEDS = range(12)
 
 def spot(east, north, sigma=2.5, grade=Grade.FLAME, **more):
     fix = Fix(*PLANE.lat_lon((east, north)), 500, np.eye(2) * sigma**2, np.eye(2) / 9, grade, 1)
-    return Observation(Place.of_fix(fix), fix=fix, camera="thermal", **more)
+    return Observation(Place.of_fix(fix), fix=fix, camera="thermal", camera_kind="thermal", **more)
 
 
 def area(shape, **more):

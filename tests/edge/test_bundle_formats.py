@@ -19,6 +19,6 @@ def test_a_bundle_of_format_1_flies_by_its_own_thresholds_with_no_sweep(tmp_path
     (folder / MANIFEST).write_text(json.dumps(manifest))
 
     models = load_models(load_settings(models={"bundle": str(folder)}), ["rgb"])
-    assert models.gate and models.needed_to_confirm("rgb") == {"fire": 0.61, "smoke": 0.62}
+    assert models.gates and models.needed_to_confirm("rgb") == {"fire": 0.61, "smoke": 0.62}
     assert models.finders["rgb"].tiling(meadow(1080, 1920)).shrinks == []
     assert models.curve("rgb") == []

@@ -124,8 +124,8 @@ def test_manifests(tmp_path, monkeypatch):
         with suppress(InputError):
             for camera, find in models.finders.items():
                 find(pictures[camera])
-            if models.gate:
-                models.gate.watch(Frame("rgb", 0, 0, meadow()))
+            for gate in models.gates.values():
+                gate.watch(Frame("rgb", 0, 0, meadow()))
 
     monkeypatch.setattr(OnnxRuntime, "load", load_once)
     path = folder / "manifest.json"

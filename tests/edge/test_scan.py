@@ -140,5 +140,5 @@ def test_the_daemon_does_without_a_damaged_gate(tmp_path):
     bundle = shutil.copytree(DEFAULT_BUNDLE, tmp_path / "bundle")
     (bundle / "gate-84.onnx").write_text("damaged")
     models = best_models(load_settings(models={"bundle": str(bundle)}), ["rgb", "thermal"])
-    assert (set(models.finders), models.gate) == ({"rgb", "thermal"}, None)
+    assert (set(models.finders), models.gates) == ({"rgb", "thermal"}, {})
     assert models.faults == [f"{bundle / 'gate-84.onnx'}: fails its checksum"]

@@ -78,7 +78,7 @@ def ground_with(*things):
 def fly(ground, seconds, px_per_s=100, backend=None, **schedule):
     """Gives the messages, and the windows of each look, by how far the camera had come."""
     finder = RgbFinder(BUNDLE, backend or BlueEyed(), None)
-    models = Models(CPU, {"rgb": finder}, None, {"rgb": finder.thresholds.confirm_score})
+    models = Models(CPU, {"rgb": finder}, {}, {"rgb": finder.thresholds.confirm_score})
     pipeline = Pipeline(load_settings(schedule=schedule), models, Stamper("hawk-1"))
     examine, windows, messages = finder.examine, [], []
 

@@ -41,7 +41,7 @@ def test_fire_free_clips_stay_quiet_and_cheap(scans):
 
 
 def test_the_gates_score_rises_with_a_fire_and_falls_after_it(data):
-    gate, t = load_models(load_settings(), ["rgb"]).gate, 0
+    gate, t = load_models(load_settings(), ["rgb"]).gates["rgb"], 0
     by_name = {clip.path.stem: clip for clip in clips(data, "val")}
     flags = []
     for name in ["portugal-2", "ridge-water-drop"] * 2 + ["portugal-2"]:

@@ -11,7 +11,7 @@ from emberhawk.calibrate.solve import Aim, Solution, solve
 from emberhawk.calibrate.spots import SpotFinder
 from emberhawk.capture.sources import Source
 from emberhawk.errors import InputError
-from emberhawk.frames import CAMERAS, Camera
+from emberhawk.frames import Camera
 from emberhawk.geo.lens import magnified
 from emberhawk.geo.locator import Locator
 from emberhawk.settings import Settings
@@ -55,7 +55,7 @@ def watch_passes(
     progress: Callable[[], None] = lambda: None,
 ) -> list[Passes]:
     """`progress` is called for each frame."""
-    bare = settings.model_copy(update={each: _bare(settings.camera(each)) for each in CAMERAS})
+    bare = settings.with_cameras(_bare)
     locator = Locator(bare, sources)
     for fault in locator.faults.values():
         raise InputError(fault)
@@ -76,7 +76,7 @@ def calibrate(passes: Passes, settings: Settings) -> Calibrated:
     """Raises InputError, with what to do about it, if the flight cannot tell."""
     own = settings.camera(passes.camera)
     if passes.frames_with_spot < LEAST_SIGHTINGS:
-        seen = f"{passes.frames_with_spot} frames show {SPOTS[passes.camera]}"
+        seen = f"{passes.frames_with_spot} frames show {SPOTS[own.kind]}"
         raise InputError(f"only {seen}, and {LEAST_SIGHTINGS} are needed")
     if len(passes.glimpses) < LEAST_SIGHTINGS:
         raise InputError(

@@ -19,12 +19,13 @@ class SpotFinder:
     """Gives the middles of a frame's likeliest spots, as rows of x and y."""
 
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
         self._examiner = StillExaminer(settings.model_copy(update={"profile": "mopup"}))
 
     def __call__(self, frame: Frame) -> Array:
-        if frame.camera == "thermal":
-            found = [sighting.box for sighting in self._examiner.finder("thermal")(frame.pixels)]
-            boxes = np.reshape(found, (-1, 4))
+        if self._settings.camera(frame.camera).kind == "thermal":
+            found = self._examiner.finder(frame.camera)(frame.pixels)
+            boxes = np.reshape([sighting.box for sighting in found], (-1, 4))
         else:
             boxes = _panels(frame.pixels)
         far_corner = np.subtract(frame.pixels.shape[1::-1], EDGE_PIXELS)

@@ -14,9 +14,15 @@ from emberhawk.capture.pictures import check_size, list_pictures, read_picture, 
 from emberhawk.capture.stills import is_photograph
 from emberhawk.capture.units import check_files_unit, check_unit, sampled
 from emberhawk.errors import InputError
-from emberhawk.frames import CAMERAS, Array, Camera, Frame
+from emberhawk.frames import Array, Camera, Frame
 from emberhawk.settings import Settings
-from emberhawk.settings.cameras import CameraSettings, ThermalSettings, source_kind
+from emberhawk.settings.cameras import (
+    CameraSettings,
+    Kind,
+    ThermalSettings,
+    section_of,
+    source_kind,
+)
 
 DEFAULT_FPS = {"rgb": 30.0, "thermal": 9.0}
 MAX_BAD_READS = 100  # in a row, before a damaged file counts as ended
@@ -42,20 +48,20 @@ class Source:
 
 
 def configured_cameras(settings: Settings) -> dict[Camera, CameraSettings]:
-    sections = {c: settings.camera(c) for c in CAMERAS if settings.camera(c).source}
+    sections = {camera: own for camera, own in settings.rig.items() if own.source}
     if not sections:
         raise InputError("no source: give --rgb or --thermal, or set rgb.source or thermal.source")
     return sections
 
 
-def make_frame(camera: Camera, index: int, t: float, pixels: Array) -> Frame:
-    return Frame(camera, index, t, to_bgr(pixels) if camera == "rgb" else pixels)
+def _pixels_for(kind: Kind, decoded: Array) -> Array:
+    return to_bgr(decoded) if kind == "rgb" else decoded
 
 
 def open_source(camera: Camera, settings: CameraSettings) -> Source:
     source = settings.source or ""
     kind = source_kind(source)
-    fps = settings.fps or DEFAULT_FPS[camera]
+    fps = settings.fps or DEFAULT_FPS[settings.kind]
     if kind == "path" and Path(source).is_dir():
         return _open_folder(camera, Path(source), fps, settings)
     if kind == "path" and Path(source).is_file() and is_photograph(Path(source)):
@@ -69,9 +75,10 @@ def open_source(camera: Camera, settings: CameraSettings) -> Source:
         fps = stated_fps
     rate_assumed = not timed and not settings.fps
     if rate_assumed:
-        log.warning("%s: holds no times, so %g fps is assumed; set %s.fps", name, fps, camera)
+        section = section_of(camera)
+        log.warning("%s: holds no times, so %g fps is assumed; set %s.fps", name, fps, section)
     live = not (kind == "path" or (kind == "url" and length > 0))
-    frames = _some(_video_frames(camera, capture, name, fps, live, timed), name)
+    frames = _some(_video_frames(camera, settings.kind, capture, name, fps, live, timed), name)
     if isinstance(settings, ThermalSettings) and not live:
         frames = _in_a_sure_unit(frames, name, settings)
     return Source(name, frames, fps, int(length) if length > 0 else None, live, rate_assumed)
@@ -91,7 +98,7 @@ def _open_folder(camera: Camera, folder: Path, fps: float, settings: CameraSetti
         raise InputError(f"{folder}: holds only folders; name one, or use emberhawk survey")
     if isinstance(settings, ThermalSettings):
         check_files_unit(paths, settings)
-    frames = _some(_folder_frames(camera, paths, fps), str(folder))
+    frames = _some(_folder_frames(camera, settings.kind, paths, fps), str(folder))
     return Source(str(folder), frames, fps, len(paths), live=False)
 
 
@@ -115,7 +122,7 @@ def _in_a_sure_unit(
     yield from frames
 
 
-def _folder_frames(camera: Camera, paths: list[Path], fps: float) -> Iterator[Frame]:
+def _folder_frames(camera: Camera, kind: Kind, paths: list[Path], fps: float) -> Iterator[Frame]:
     """A damaged picture keeps its place in time, or all after it would get an earlier pose."""
     index = 0
     for place, path in enumerate(paths):
@@ -124,7 +131,7 @@ def _folder_frames(camera: Camera, paths: list[Path], fps: float) -> Iterator[Fr
         except InputError as error:
             log.warning("skipped %s", error)
             continue
-        yield make_frame(camera, index, place / fps, pixels)
+        yield Frame(camera, index, place / fps, _pixels_for(kind, pixels))
         index += 1
 
 
@@ -132,7 +139,7 @@ def _folder_frames(camera: Camera, paths: list[Path], fps: float) -> Iterator[Fr
 class _Grabbed:
     """The frame that a capture holds just now."""
 
-    camera: Camera
+    kind: Kind
     capture: cv2.VideoCapture | None
     name: str
     pixels: Array | None = None
@@ -144,12 +151,18 @@ class _Grabbed:
             if not ok:
                 raise InputError(f"{self.name}: a frame is damaged")
             check_size(pixels.shape[1], pixels.shape[0], self.name)
-            self.pixels = to_bgr(pixels) if self.camera == "rgb" else pixels
+            self.pixels = _pixels_for(self.kind, pixels)
         return self.pixels
 
 
 def _video_frames(
-    camera: Camera, capture: cv2.VideoCapture, name: str, fps: float, live: bool, timed: bool
+    camera: Camera,
+    kind: Kind,
+    capture: cv2.VideoCapture,
+    name: str,
+    fps: float,
+    live: bool,
+    timed: bool,
 ) -> Iterator[Frame]:
     index = bad_reads = 0
     t = -1 / fps
@@ -164,7 +177,7 @@ def _video_frames(
                 if not stamp - origin > t:  # the first frame, or timestamps that stall or restart
                     origin = stamp - (t + 1 / fps)
                 t = stamp - origin
-                picture = _Grabbed(camera, capture, name)
+                picture = _Grabbed(kind, capture, name)
                 yield Frame(camera, index, t, picture)
                 picture.capture = None
                 index += 1

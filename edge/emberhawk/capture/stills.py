@@ -11,8 +11,8 @@ from emberhawk.capture.pictures import open_picture, read_header, to_bgr
 from emberhawk.capture.radiometric import Readings, read_readings
 from emberhawk.capture.tags import Tags, read_tags
 from emberhawk.errors import InputError
-from emberhawk.frames import Array, Camera
-from emberhawk.settings.cameras import Encoding, ThermalSettings
+from emberhawk.frames import Array
+from emberhawk.settings.cameras import Encoding, Kind, ThermalSettings
 
 CAMERAS_THERMAL_NAME = re.compile(r"^DJI_.*_(T|R|THRM)([_.]|$)|^IRX_", re.IGNORECASE)  # or Autel's
 PEOPLES_THERMAL_NAME = re.compile(r"(^|[\W_])thermal([\W_]|$)", re.IGNORECASE)
@@ -29,7 +29,7 @@ GREY_PALETTES: dict[str, Encoding] = {"WhiteHot": "white-hot", "BlackHot": "blac
 class Still:
     """`encoding` is set where the file settles it. `note` says what the user should know."""
 
-    camera: Camera
+    camera: Kind  # a still is taken for the camera that is named after its kind
     pixels: Array
     tags: Tags
     encoding: Encoding | None = None

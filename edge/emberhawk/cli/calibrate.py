@@ -12,6 +12,7 @@ from emberhawk.cli.shell import BAD_INPUT, say
 from emberhawk.errors import InputError
 from emberhawk.frames import Camera
 from emberhawk.settings import Settings, load_settings
+from emberhawk.settings.cameras import section_of
 from emberhawk.telemetry.logs import Records
 
 
@@ -64,7 +65,7 @@ def calibrate(
             failed = True
             continue
         fit = result.solution
-        say(f"[{passes.camera}]")
+        say(f"[{section_of(passes.camera)}]")
         say(f"# From {fit.sightings} sightings in {fit.passes} passes.")
         say(f"# Median miss: {fit.miss_before_m:.1f} m before, {fit.miss_after_m:.1f} m after.")
         for key, value in result.settings.items():

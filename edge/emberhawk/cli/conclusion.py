@@ -42,18 +42,18 @@ class ExaminedTally:
 def conclusion(summary: Summary, tally: ExaminedTally) -> str:
     count = summary.fires
     parts = [f"{count} fire{'s' * (count > 1)}." if count else "No fire found."]
-    for camera, name in CAMERA_NAMES.items():
-        if summary.frames.get(camera):
-            parts.append(f"{name}: {_counts(summary, camera)}.")
+    for camera, frames in summary.frames.items():
+        if frames:
+            parts.append(f"{CAMERA_NAMES.get(camera, camera)}: {_counts(summary, camera)}.")
     return " ".join([*parts, _reach(summary, tally)])
 
 
 def _counts(summary: Summary, camera: str) -> str:
     counts = [f"{summary.frames[camera]} frames"]
-    if camera == "rgb":
-        counts += [f"{summary.flagged_frames} flagged", f"{summary.detector_runs} examined"]
-    else:
-        counts.append(f"{summary.thermal_runs} examined")
+    looks = summary.looks.get(camera, 0)
+    if camera == "rgb" and looks == summary.detector_runs:  # flags are counted over all RGB cameras
+        counts.append(f"{summary.flagged_frames} flagged")
+    counts.append(f"{looks} examined")
     if blind_s := summary.blind_s.get(camera):
         counts.append(f"BLIND for {blind_s:.1f} s of {summary.t:.1f}")
     return ", ".join(counts)

@@ -5,16 +5,15 @@ from collections.abc import Iterator
 from emberhawk.doctor import computer, devices, software
 from emberhawk.doctor.cameras import check_calibration
 from emberhawk.doctor.finding import Finding
-from emberhawk.frames import CAMERAS
 from emberhawk.perception.models import best_models
 from emberhawk.settings import Settings
 
 
 def examine(settings: Settings, seconds: float) -> Iterator[Finding]:
-    cameras = [camera for camera in CAMERAS if settings.camera(camera).source]
+    cameras = [camera for camera, own in settings.rig.items() if own.source]
     yield from software.check_settings(settings, cameras)
     yield software.check_bundle(settings)
-    models = best_models(settings, cameras or CAMERAS)
+    models = best_models(settings, cameras or settings.rig)
     yield from software.check_backend(models)
     yield software.check_zeromq(settings.zmq)
     if settings.mqtt.broker:

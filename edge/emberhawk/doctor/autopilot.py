@@ -58,7 +58,9 @@ def check_location(locator: Locator, settings: Settings, heard: bool) -> list[Fi
             verdict = warn if problem.code in ONLY_WARNINGS else fail
             check = problem.subject or "location"
             found.append(verdict(check, problem.detail, REMEDIES[problem.code]))
-    unaimed = heard and not (settings.mount.stated or locator.gimbal_heard)
+    used = [camera for camera, own in settings.rig.items() if own.source]
+    stated = all(settings.mount_of(camera).stated for camera in used)
+    unaimed = heard and not (stated or locator.gimbal_heard)
     if unaimed and not any(finding.remedy == REMEDIES["no_direction"] for finding in found):
         text = "no gimbal reports, and [mount] does not say where the camera points"
         found.append(fail("location", text, REMEDIES["no_direction"]))

@@ -8,24 +8,25 @@ from emberhawk.errors import InputError
 from emberhawk.frames import Camera
 from emberhawk.perception.blindness import Detail
 from emberhawk.perception.models import Models
-from emberhawk.settings.cameras import CameraSettings
+from emberhawk.settings.cameras import CameraSettings, section_of
 
 CALIBRATED_KEYS = {"delay_s", "yaw_offset_deg", "pitch_offset_deg", "roll_offset_deg"}
 
 
 def check_camera(reader: Reader, models: Models) -> Finding:
     camera = reader.camera
+    section = section_of(camera)
     now = time.monotonic()
     frames = reader.inbox.take()
     problem = reader.problem(now)
     if problem and not reader.ended:
-        remedy = f"check its cable and {camera}.source, and stop whatever else has it open"
+        remedy = f"check its cable and {section}.source, and stop whatever else has it open"
         return fail(camera, problem.detail, remedy)
     last = frames[-1].pixels
     try:
         found = models.finders[camera](last) if camera in models.finders else []
     except InputError as error:
-        return fail(camera, str(error), "set thermal.encoding to what the camera sends")
+        return fail(camera, str(error), f"set {section}.encoding to what the camera sends")
     text = f"{last.shape[1]} x {last.shape[0]} at {reader.inbox.status(now).fps:g} fps"
     if Detail(last).blind and not found:
         remedy = "take off the lens cap, and point the camera at a lit, ordinary scene"

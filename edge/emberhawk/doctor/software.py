@@ -11,6 +11,7 @@ from emberhawk.runtime.backend import EngineMissing
 from emberhawk.runtime.bundle import open_bundle
 from emberhawk.runtime.onnx_runtime import installed_packages
 from emberhawk.settings import Settings
+from emberhawk.settings.cameras import section_of
 from emberhawk.settings.links import ZmqSettings
 
 NEW_BUNDLE = "install Emberhawk again, or point models.bundle at a sound bundle"
@@ -22,9 +23,14 @@ def check_settings(settings: Settings, cameras: list[Camera]) -> Iterator[Findin
         return
     yield ok("settings", f"{settings.vehicle} on {settings.profile}, with {' and '.join(cameras)}")
     for camera in cameras:
-        if not (settings.camera(camera).hfov_deg or settings.camera(camera).calibration):
+        if not settings.camera(camera).has_lens:
             text = f"the {camera} camera's field of view is unknown, so radii will be wide"
-            yield warn("settings", text, f"set {camera}.hfov_deg or {camera}.calibration")
+            section = section_of(camera)
+            yield warn("settings", text, f"set {section}.hfov_deg or {section}.calibration")
+    for camera in settings.cameras:
+        if camera not in cameras:
+            text = f"the {camera} camera has no source, so it is not used"
+            yield warn("settings", text, f"set {section_of(camera)}.source")
 
 
 def check_bundle(settings: Settings) -> Finding:

@@ -41,12 +41,12 @@ class FireMapper:
         self._padding = padding_cells(self._policy.same_fire_m)
         self.registry = Registry(incident, self._policy)
         self._placer = TrackPlacer(incident)
-        self._projector = HeatProjector(settings.thermal, self._padding)
+        self._projector = HeatProjector(settings, self._padding)
         self._outliner = Outliner(self.registry, self._padding)
         if incident.heat_plane:
             self._outliner.heat_map = HeatMap(incident.heat_plane, incident.heat_tiles)
         self._misses = MissCounter(self.registry, self._policy)
-        self._pictures = PictureTaker(incident.pictures, settings.thermal)
+        self._pictures = PictureTaker(incident.pictures, settings)
 
     @property
     def heat_map(self) -> HeatMap | None:
@@ -75,7 +75,8 @@ class FireMapper:
         flames = {track: fix for track, fix in fixes.items() if fix.grade == Grade.FLAME}
 
         time = self._stamp.time(frame.t)
-        numbering = LookNumbering(self.registry, frame, time, view, at_once, looks)
+        kind = self._settings.camera(frame.camera).kind
+        numbering = LookNumbering(self.registry, frame, kind, time, view, at_once, looks)
         if view:
             self._map_flames(numbering, view, flames, examined)
         if others := {track: look for track, look in looks.items() if track not in flames}:
@@ -122,7 +123,7 @@ class FireMapper:
             regions = dict(zip(drawn, found, strict=True))
         flames = [Flame(track, fix, regions.get(track, ())) for track, fix in fixes.items()]
         grouper = FlameGrouper(view.size, image, plane, padding_m(self._padding))
-        groups = grouper.groups(flames, self._policy, by_boxes=frame.camera == "rgb")
+        groups = grouper.groups(flames, self._policy, by_boxes=numbering.camera_kind == "rgb")
         asks_picture = groups and self._any_unplaced_in_view()
         neighbours = self._neighbours(frame.camera) if asks_picture else None
         numbers = numbering.number_flames(groups, neighbours, rough)

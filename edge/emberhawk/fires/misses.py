@@ -59,7 +59,7 @@ class MissCounter:
 
     def _should_show(self, record: FireRecord, frame: Frame) -> bool:
         sought = self._policy.finds_hotspots or record.labels != {"hotspot"}
-        visible = sought and frame.camera in record.sensors
+        visible = sought and frame.camera in record.cameras
         return visible and record.state == FireState.ACTIVE and record.seen_t != frame.t
 
     def _miss(self, record: FireRecord, t: float) -> None:

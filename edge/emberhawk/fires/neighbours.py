@@ -1,6 +1,5 @@
 """What the pictures alone say of a track's identity: which numbered tracks lie beside it."""
 
-import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -10,6 +9,7 @@ from emberhawk.fires.matching import connected_groups
 from emberhawk.fires.registry import Registry
 from emberhawk.fires.tracks import Track, Tracker
 from emberhawk.frames import Camera
+from emberhawk.geo.alignment import picture_scale
 from emberhawk.settings import Settings
 from emberhawk.settings.policy import Policy
 
@@ -19,7 +19,7 @@ MOST_NEIGHBOURS = 8
 
 
 class PictureNeighbours:
-    """The numbered tracks of both cameras, laid over the picture of one."""
+    """The numbered tracks of the cameras that look the same way, laid over the picture of one."""
 
     def __init__(
         self,
@@ -30,12 +30,10 @@ class PictureNeighbours:
     ) -> None:
         self._share = Policy.of(settings).same_picture_share
         self._registry = registry
-        numbered = [
-            (track, _width(name, settings) / _width(camera, settings))
-            for name, tracker in trackers.items()
-            for track in tracker.tracks
-            if track.fire_id
-        ]
+        numbered: list[tuple[Track, float]] = []
+        for name, tracker in trackers.items():
+            if scale := picture_scale(settings, name, onto=camera):
+                numbered += [(track, scale) for track in tracker.tracks if track.fire_id]
         self._tracks = [track for track, _ in numbered]
         corners = np.reshape([track.box * scale for track, scale in numbered], (-1, 4))
         self._boxes = shapely.box(*corners.T)
@@ -76,10 +74,3 @@ def side_by_side(tracks: Sequence[Track], share: float) -> list[list[Track]]:
     pairs = np.column_stack([rows, len(tracks) + clump_of])
     groups = connected_groups(len(tracks) + len(clumps), pairs)
     return [[tracks[row] for row in group if row < len(tracks)] for group in groups]
-
-
-def _width(camera: Camera, settings: Settings) -> float:
-    """The cameras look the same way, and unless both fields of view are given, equally wide."""
-    hfov = settings.camera(camera).hfov_deg
-    both = settings.rgb.hfov_deg and settings.thermal.hfov_deg
-    return math.tan(math.radians(hfov / 2)) if hfov and both else 1

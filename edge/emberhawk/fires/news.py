@@ -42,7 +42,7 @@ def _standing_differs(old: Fire, record: FireRecord) -> bool:
     edge_step_m = max(EDGE_STEP * edge_m, LEAST_EDGE_STEP_M)
     return (
         (old.state, old.merged_into) != (record.state, record.merged_into)
-        or (set(old.sensors), set(old.labels)) != (record.sensors, record.labels)
+        or (set(old.cameras or old.sensors), set(old.labels)) != (record.cameras, record.labels)
         or (old.spot_of, old.perhaps_same_as) != (record.spot_of, record.perhaps_same_as)
         or abs((record.edge_distance_m or 0) - edge_m) > edge_step_m
     )

@@ -24,6 +24,7 @@ class LookNumbering:
 
     registry: Registry
     frame: Frame
+    camera_kind: str
     time: str | None
     view: View | None
     at_once: bool
@@ -103,6 +104,7 @@ class LookNumbering:
             whereabouts,
             confirmed=bool(counted),
             camera=self.frame.camera,
+            camera_kind=self.camera_kind,
             labels=frozenset(sighting.label for sighting in sightings),
             score=max((sighting.score for sighting in sightings), default=0),
             reading=self._reading(counted),

@@ -93,6 +93,7 @@ class Observation:
     confirmed: bool = True
     fix: Fix | None = None
     camera: str = ""
+    camera_kind: str = ""
     labels: frozenset[str] = frozenset()
     score: float = 0
     reading: Reading | None = None

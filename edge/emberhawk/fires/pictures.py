@@ -14,6 +14,7 @@ from emberhawk.fires.registry import Registry
 from emberhawk.fires.tracks import Track
 from emberhawk.frames import Array, Frame
 from emberhawk.messages import Picture, Sighting, Stamper
+from emberhawk.settings import Settings
 from emberhawk.settings.cameras import ThermalSettings
 
 LONGEST_SIDE = 480
@@ -27,7 +28,7 @@ PICTURES_A_LOOK = 40  # so that a thousand new spots do not hold up the next loo
 class PictureTaker:
     """Gives each fire its best picture from each camera."""
 
-    def __init__(self, kept: Iterable[Picture], settings: ThermalSettings) -> None:
+    def __init__(self, kept: Iterable[Picture], settings: Settings) -> None:
         self._settings = settings
         self._scores = {
             (picture.id, picture.camera): max((each.score for each in picture.objects), default=0)
@@ -62,6 +63,7 @@ class PictureTaker:
                 incident=registry.incident,
                 id=number,
                 camera=frame.camera,
+                kind=self._settings.camera(frame.camera).kind,
                 objects=objects,
                 jpeg=jpeg,
                 tiff=None if values is None else _tiff(values[rows, columns]),
@@ -71,9 +73,10 @@ class PictureTaker:
 
     def _sensor_values(self, frame: Frame) -> Array | None:
         """Degrees or raw counts, which a JPEG would lose."""
-        if frame.camera != "thermal" or frame.pixels.dtype == np.uint8:
+        own = self._settings.camera(frame.camera)
+        if not isinstance(own, ThermalSettings) or frame.pixels.dtype == np.uint8:
             return None
-        heat = decode_heat(frame.pixels, self._settings)
+        heat = decode_heat(frame.pixels, own)
         if heat.unit == "celsius":
             return np.asarray(np.round(heat.values * CELSIUS_STEPS) / CELSIUS_STEPS, np.float32)
         return frame.pixels if frame.pixels.dtype == np.uint16 else None

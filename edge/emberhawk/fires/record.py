@@ -48,7 +48,8 @@ class FireRecord:
     id: int
     state: FireState = FireState.ACTIVE
     merged_into: int | None = None
-    sensors: set[str] = field(default_factory=set)
+    sensors: set[str] = field(default_factory=set)  # the kinds of the cameras that have seen it
+    cameras: set[str] = field(default_factory=set)
     labels: set[str] = field(default_factory=set)
     score: float = 0
     latest: Reading | None = None
@@ -88,7 +89,8 @@ class FireRecord:
 
     def add(self, observation: Observation) -> None:
         self.become(FireState.ACTIVE)
-        self.sensors.add(observation.camera)
+        self.sensors.add(observation.camera_kind)
+        self.cameras.add(observation.camera)
         self.labels |= observation.labels
         self.score = max(self.score, observation.score)
         self.seen_whole |= not observation.cut_off
@@ -104,6 +106,7 @@ class FireRecord:
         other.become(FireState.MERGED)
         other.merged_into = self.id
         self.sensors |= other.sensors
+        self.cameras |= other.cameras
         self.labels |= other.labels
         self.score = max(self.score, other.score)
         self.apart |= other.apart
@@ -134,6 +137,7 @@ class FireRecord:
             state=self.state.value,
             merged_into=self.merged_into,
             sensors=sorted(self.sensors),
+            cameras=sorted(self.cameras),
             labels=sorted(self.labels),
             score=self.score,
             position=position,

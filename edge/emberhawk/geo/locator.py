@@ -16,6 +16,8 @@ from emberhawk.geo.terrain import Relief, TerrainFile
 from emberhawk.geo.view import View
 from emberhawk.messages import Problem
 from emberhawk.settings import Settings
+from emberhawk.settings.cameras import section_of
+from emberhawk.settings.location import MountSettings
 
 AIRBORNE_M = 10.0
 UNSTEADY_MOUNT_DEG = 8.0  # how far an aircraft tilts, where its attitude is unknown
@@ -51,7 +53,7 @@ class Locator:
         here, relief = self._surroundings(t)
         if here is None:
             return None
-        camera, heading_known = self._mount(t)
+        camera, heading_known = self._mount(self._settings.mount_of(frame.camera), t)
         if camera:
             offsets = rotation(own.yaw_offset_deg, own.pitch_offset_deg, own.roll_offset_deg)
             camera = replace(camera, rotation=camera.rotation @ offsets)
@@ -84,18 +86,25 @@ class Locator:
         found += filter(None, [placing, self._heights.problem, *self._reshaped.values()])
         for camera in self._lenses:
             if not (self._zoomed_lens(camera, t).known or self._reported_hfov(camera, t)):
-                detail = f"{camera}.hfov_deg is not set, so radii are wide"
+                detail = f"{section_of(camera)}.hfov_deg is not set, so radii are wide"
                 found.append(Problem.warning("location", "no_field_of_view", detail))
         return found
 
     def _direction_problem(self, t: float) -> Problem | None:
-        if self._mount(t)[1]:
-            return None
-        cause = "the camera's direction is unknown"
-        if self.gimbal_heard and not self._follows_gimbal:
-            cause = "[mount] says fixed, so the gimbal's angles are ignored"
-        elif not (self.gimbal_heard or self._settings.mount.stated):
-            cause += ": set pitch_deg under [mount], -90 for straight down"
+        for camera in self._lenses:
+            mount = self._settings.mount_of(camera)
+            if not self._mount(mount, t)[1]:
+                return self._unaimed(camera, mount)
+        return None
+
+    def _unaimed(self, camera: Camera, mount: MountSettings) -> Problem:
+        is_shared = mount is self._settings.mount
+        section = "[mount]" if is_shared else f"[{section_of(camera)}.mount]"
+        cause = f"the {'camera' if is_shared else camera + ' camera'}'s direction is unknown"
+        if self.gimbal_heard and not self._follows_gimbal(mount):
+            cause = f"{section} says fixed, so the gimbal's angles are ignored"
+        elif not (self.gimbal_heard or mount.stated):
+            cause += f": set pitch_deg under {section}, -90 for straight down"
         return Problem.warning(
             "location", "no_direction", f"{cause}; fires get the aircraft's place"
         )
@@ -150,10 +159,9 @@ class Locator:
         excess = math.sqrt(max(claimed**2 - self._settings.errors.position_m**2, 0))
         return replace(here, error_m=math.hypot(here.error_m, excess)), relief
 
-    def _mount(self, t: float) -> tuple[Turning | None, bool]:
+    def _mount(self, mount: MountSettings, t: float) -> tuple[Turning | None, bool]:
         """The mount's rotation, and whether its heading is known too."""
-        mount = self._settings.mount
-        if self._follows_gimbal:
+        if self._follows_gimbal(mount):
             gimbal = self.poses.gimbal(t)
             return gimbal, gimbal is not None and gimbal.heading_known
         if not mount.stated:
@@ -163,21 +171,23 @@ class Locator:
             return replace(body, rotation=body.rotation @ fixed), True
         return Turning(fixed, error=math.radians(UNSTEADY_MOUNT_DEG)), False
 
-    @property
-    def _follows_gimbal(self) -> bool:
-        unasked = self.gimbal_heard and not self._settings.mount.stated
-        return unasked or self._settings.mount.kind == "gimbal"
+    def _follows_gimbal(self, mount: MountSettings) -> bool:
+        return mount.kind == "gimbal" or (self.gimbal_heard and not mount.stated)
 
     def _reported_hfov(self, camera: Camera, t: float) -> float | None:
-        """A report belongs to the camera that names its component, and otherwise to the RGB one."""
+        """The field of view that this camera has reported over MAVLink."""
         if self._lenses[camera].known and self._settings.camera(camera).min_hfov_deg is None:
             return None  # a fixed lens
-        component = self._settings.camera(camera).component
-        thermal = self._settings.thermal.component
         for sender, series in self.poses.hfovs.items():
-            ours = sender == component or (
-                camera == "rgb" and component is None and sender != thermal
-            )
-            if ours and (hfov := series.nearest(t)):
+            hfov = series.nearest(t)
+            if hfov and camera in self._cameras_of(sender):
                 return hfov
         return None
+
+    def _cameras_of(self, component: int) -> list[Camera]:
+        """Those that name this MAVLink component, or else the likeliest RGB camera."""
+        rig = self._settings.rig
+        if claimants := [camera for camera, own in rig.items() if own.component == component]:
+            return claimants
+        free = [c for c in self._lenses if rig[c].kind == "rgb" and rig[c].component is None]
+        return sorted(free, key=lambda camera: rig[camera].min_hfov_deg is None)[:1]

@@ -26,7 +26,7 @@ class MavlinkLink:
     def __init__(self, settings: Settings, locator: Locator) -> None:
         self.overhear: Callable[[Any, float], None] | None = None  # our aircraft's messages
         key = read_signing_key(settings.mavlink.signing_key_file)
-        self._feed = AutopilotFeed(locator, settings.mount, settings.mavlink.system_id)
+        self._feed = AutopilotFeed(locator, settings.gimbal_mount, settings.mavlink.system_id)
         self._heard: deque[tuple[float, str]] = deque(maxlen=2000)
         self._closing = Flag()
         self._conversations: dict[Port, Conversation] = {}

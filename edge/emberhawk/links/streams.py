@@ -140,8 +140,8 @@ class Streams:
 
 
 def _wanted(settings: Settings) -> list[Stream]:
-    rates = ESSENTIAL | (GIMBAL if settings.mount.kind == "gimbal" else {}) | OPTIONAL
-    zooming = [camera for camera in (settings.rgb, settings.thermal) if camera.min_hfov_deg]
+    rates = ESSENTIAL | (GIMBAL if settings.gimbal_mount.kind == "gimbal" else {}) | OPTIONAL
+    zooming = [camera for camera in settings.rig.values() if camera.min_hfov_deg]
     cameras = {camera.component or CAMERA for camera in zooming} - {AUTOPILOT}
     streams = [Stream(name, hz) for name, hz in rates.items()]
     return streams + [Stream("CAMERA_FOV_STATUS", ZOOM_HZ, camera) for camera in sorted(cameras)]

@@ -9,7 +9,10 @@ LEAST_SUSPECTS = 2  # that one step follows, however small the budget
 
 
 class Follower:
-    """Suspects are sought at every step until they are confirmed or dropped."""
+    """Chooses the tiles that keep small sightings in view.
+
+    A suspect is sought at every step until it is confirmed or dropped, and the rest now and then.
+    """
 
     def __init__(self, tiling: Tiling, tiles_per_s: float) -> None:
         self._tiling = tiling
@@ -17,29 +20,41 @@ class Follower:
         self._settled_credit = 0.0
 
     def tiles(self, tracks: list[Track], t: float, step_s: float) -> list[Window]:
-        size = self._tiling.frame
-        whole = self._tiling.whole
-        small = [k for k in tracks if not k.window.whole and whole.holds(k.centre_px(size))]
-        suspects = sorted(filter(_is_suspect, small), key=lambda track: -track.sighting.score)
-        due = [k for k in small if not _is_suspect(k) and t - k.sought_t >= SETTLED_EVERY_S]
+        """The tiles of one step: first the suspects', best first, and then the settled tracks'."""
+        small = [track for track in tracks if self._needs_a_tile(track)]
         budget = self._tiles_per_s * step_s
-        tiles = self._round(suspects, [], max(int(budget), LEAST_SUSPECTS))
+
+        suspects = sorted(filter(_is_suspect, small), key=lambda track: -track.sighting.score)
+        suspect_tiles = self._centred_on(suspects, [], max(int(budget), LEAST_SUSPECTS))
+
         earned = SETTLED_SHARE * budget
         self._settled_credit = min(self._settled_credit + earned, 1 + earned)
-        longest_first = sorted(due, key=lambda track: track.sought_t)
-        settled = self._round(longest_first, tiles, int(self._settled_credit))
-        self._settled_credit -= len(settled)
-        return tiles + settled
+        due = [track for track in small if _is_settled_and_due(track, t)]
+        due.sort(key=lambda track: track.sought_t)
+        settled_tiles = self._centred_on(due, suspect_tiles, int(self._settled_credit))
+        self._settled_credit -= len(settled_tiles)
+        return suspect_tiles + settled_tiles
 
-    def _round(self, tracks: list[Track], chosen: list[Window], most: int) -> list[Window]:
-        """A tile centred on each track that none shows yet."""
+    def _needs_a_tile(self, track: Track) -> bool:
+        """Whether only a tile showed it, and it is still in the picture."""
+        in_picture = self._tiling.whole.holds(track.centre_px(self._tiling.frame))
+        return in_picture and not track.window.whole
+
+    def _centred_on(self, tracks: list[Track], chosen: list[Window], most: int) -> list[Window]:
+        """A tile centred on each track that no tile shows yet."""
         size = self._tiling.frame
         tiles: list[Window] = []
         for track in tracks:
-            if len(tiles) < most and not any(track.would_show_in(w, size) for w in chosen + tiles):
+            if len(tiles) >= most:
+                break
+            if not any(track.would_show_in(tile, size) for tile in chosen + tiles):
                 tiles.append(self._tiling.tile_at(track.centre_px(size), int(track.window.shrink)))
         return tiles
 
 
 def _is_suspect(track: Track) -> bool:
     return track.fire_id is None and len(track.scores) < OF_LOOKS
+
+
+def _is_settled_and_due(track: Track, t: float) -> bool:
+    return not _is_suspect(track) and t - track.sought_t >= SETTLED_EVERY_S

@@ -11,6 +11,7 @@ from emberhawk.geo.coverage import Coverage, Part, time_in_view_s
 from emberhawk.geo.view import View
 from emberhawk.geo.windows import Box, Findings, Tiling, Window, shared_area, size_of
 from emberhawk.messages import ExaminedGround, Problem, Sighting
+from emberhawk.observing.budget import SweepBudget
 from emberhawk.observing.promotion import HotspotJudge
 from emberhawk.observing.sight import Sight
 from emberhawk.observing.sweeper import Sweeper
@@ -28,13 +29,13 @@ WIDER_FOR_S = 1.2  # how long a sighting in the whole frame stands for its piece
 
 @dataclass(frozen=True)
 class Look:
-    """What came of one look. In `searched`, a known fire would have been found again."""
+    """What came of one look at one frame."""
 
     sightings: list[Sighting]
-    seen_whole: bool
-    vouches: bool
+    seen_whole: bool  # something was found in the whole frame, and not only in tiles
+    vouches: bool  # finding nothing means something, at least in a part of the frame
     tracks: list[Track]
-    searched: list[Box]
+    searched: list[Box]  # where a known fire would have been found again
     examined: list[ExaminedGround]
 
 
@@ -47,16 +48,19 @@ class CameraObserver:
         settings: Settings,
         trackers: Mapping[Camera, Tracker],
         view_of: Callable[[Frame], View | None],
+        budget: SweepBudget,
     ) -> None:
-        self.sight = Sight(camera)
+        self.sight = Sight(camera, settings.camera(camera).kind)
         self.repeats = Repeats(view_of)
         self._camera = camera
         self._settings = settings
-        self._trackers = trackers
+        self._budget = budget
         self._tracker = trackers[camera]
         self._coverage = Coverage()
         self._sweeper: Sweeper | None = None
-        self._hotspots = None if Policy.of(settings).finds_hotspots else HotspotJudge(settings)
+        self._hotspots: HotspotJudge | None = None
+        if not Policy.of(settings).finds_hotspots:
+            self._hotspots = HotspotJudge(camera, settings, trackers)
 
     def sweeps_at(self, slowdown: int = 1) -> float:
         """When the sweep's next step is due."""
@@ -73,7 +77,7 @@ class CameraObserver:
         if self._tracker.tracks:
             self._tracker.follow(frame, view)
         tiling = finder.tiling(frame.pixels)
-        self._fit_sweeper(tiling, models)
+        self._fit_sweeper(tiling, frame.t, models.backend)
         windows = [tiling.whole] if whole else []
         if self._sweeper and frame.t >= self.sweeps_at(slowdown):
             windows += self._sweeper.step(frame, view, self._tracker.tracks)
@@ -81,7 +85,7 @@ class CameraObserver:
 
     def conclude(self, frame: Frame, view: View | None, models: Models, findings: Findings) -> Look:
         """Follow the findings, and count the ground."""
-        rule = self._rule(view, models)
+        rule = self._confirmation(view, models)
         tracks = self._tracker.update(frame, view, findings, rule)
         parts = self.sight.parts(frame, findings, models)
         return Look(
@@ -100,27 +104,27 @@ class CameraObserver:
             return [Problem.critical(self._camera, "camera_frozen", text)]
         return self.sight.problems()
 
-    def _fit_sweeper(self, tiling: Tiling, models: Models) -> None:
-        """Frames can change size in flight, and the budget changes with the back end."""
-        budget = self._settings.schedule.tiles_per_s
-        budget = models.tiles_per_s if budget is None else budget
-        if self._sweeper and (self._sweeper.tiling, self._sweeper.tiles_per_s) == (tiling, budget):
+    def _fit_sweeper(self, tiling: Tiling, t: float, backend: str) -> None:
+        """Start a new sweep when the frames' size or this camera's share of the budget changes."""
+        tiles_per_s = self._budget.claim(self._camera, t, backend) if tiling.shrinks else 0
+        old = self._sweeper
+        if old and old.tiling == tiling and old.tiles_per_s == tiles_per_s:
             return
         step_s = 1 / self._settings.schedule.burst_hz
-        self._sweeper = Sweeper(tiling, budget, step_s) if tiling.shrinks and budget else None
+        self._sweeper = Sweeper(tiling, tiles_per_s, step_s) if tiles_per_s else None
 
-    def _rule(self, view: View | None, models: Models) -> Confirmation:
-        """Confirmation must fit in the time that the ground stays in view."""
+    def _confirmation(self, view: View | None, models: Models) -> Confirmation:
+        """What makes a track a fire. It must fit in the time that the ground stays in view."""
         scores = models.needed_to_confirm(self._camera)
         over_s = min(OVER_S, time_in_view_s(view) / LOOKS_IN_VIEW) if view else OVER_S
         finder = models.finders[self._camera]
         if not (self._hotspots and isinstance(finder, ThermalFinder)):
             return Confirmation(scores, over_s)
-        rgb_tracks = self._trackers["rgb"].tracks
-        admit = partial(self._hotspots.admit, glow=finder.glow, rgb_tracks=rgb_tracks)
+        admit = partial(self._hotspots.admit, glow=finder.glow)
         return Confirmation(scores, over_s, admit)
 
     def _wider(self, frame: Frame) -> list[Sighting]:
+        """What the whole frame showed lately, where it lies now. Tiles show only its pieces."""
         return [
             track.sighting_now(size_of(frame.pixels))
             for track in self._tracker.tracks
@@ -128,9 +132,10 @@ class CameraObserver:
         ]
 
     def _searched(self, frame: Frame, windows: list[Window], parts: list[Part]) -> list[Box]:
-        """With a sweep, only its finest tiles show all that any look can.
+        """The boxes in which a known fire would have been found again.
 
-        They do not where they hold pieces of a wider sighting, since those are left out.
+        With a sweep, only its finest tiles show all that any look can. Even those do not where
+        they hold pieces of a wider sighting, since such pieces are left out.
         """
         if self._sweeper is None:
             return [part.box for part in parts]

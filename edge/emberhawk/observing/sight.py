@@ -10,6 +10,7 @@ from emberhawk.messages import Problem
 from emberhawk.perception.blindness import Detail
 from emberhawk.perception.models import Models
 from emberhawk.perception.thermal import ThermalFinder
+from emberhawk.settings.cameras import Kind
 
 BLIND_AFTER_S = 2.5  # a wisp of cloud or a change of exposure passes sooner
 LONGEST_GAP_S = 2.0  # between looks; a longer one is a silent camera, and not a blind one
@@ -22,20 +23,20 @@ BLIND = {
 
 @dataclass
 class _Verdict:
+    """Which parts of the picture showed anything, and when that was judged."""
+
     detail: Detail
     t: float
 
 
 class Sight:
-    """`blind_s` is for how long in all this camera could not vouch for what it showed.
+    """Judges whether one camera can see, and keeps count of the time in which it could not."""
 
-    `smallest_px` is the width from which a fire anywhere in its picture would be found.
-    """
-
-    def __init__(self, camera: Camera) -> None:
-        self.blind_s = 0.0
-        self.smallest_px: float | None = None
+    def __init__(self, camera: Camera, kind: Kind) -> None:
+        self.blind_s = 0.0  # in all, for how long it could not vouch for what it showed
+        self.smallest_px: float | None = None  # a fire this wide would be found anywhere in it
         self._camera = camera
+        self._kind = kind
         self._verdict: _Verdict | None = None
         self._doubts: list[Problem] = []
         self._looked_t = math.inf
@@ -47,8 +48,8 @@ class Sight:
             self._verdict = _Verdict(Detail(frame.pixels), frame.t)
         detail = self._verdict.detail
         finder = models.finders[self._camera]
-        self._doubts = finder.problems() if isinstance(finder, ThermalFinder) else []
-        blind = detail.blind and not (self._camera == "thermal" and findings.found)
+        self._doubts = finder.problems(self._camera) if isinstance(finder, ThermalFinder) else []
+        blind = detail.blind and not (self._kind == "thermal" and findings.found)
         self._count(frame.t, blind)
         if self._doubts or blind:
             return []
@@ -59,7 +60,7 @@ class Sight:
 
     def problems(self) -> list[Problem]:
         if self._looked_t - self._blind_from_t >= BLIND_AFTER_S:
-            return [Problem.critical(self._camera, "camera_blind", BLIND[self._camera])]
+            return [Problem.critical(self._camera, "camera_blind", BLIND[self._kind])]
         return self._doubts
 
     def _count(self, t: float, blind: bool) -> None:
@@ -70,6 +71,7 @@ class Sight:
 
 
 def examined_parts(frame: Frame, findings: Findings, models: Models) -> list[Part]:
+    """Each examined window, with the width of the smallest fire that it would have shown."""
     least_px = surely_found_px(models.curve(frame.camera))
     size = size_of(frame.pixels)
     return [

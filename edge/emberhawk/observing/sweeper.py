@@ -1,4 +1,4 @@
-"""The RGB camera's tiles: the sweep, and the tiles that follow small sightings."""
+"""An RGB camera's tiles: the sweep, and the tiles that follow small sightings."""
 
 import math
 
@@ -13,7 +13,7 @@ from emberhawk.perception.sweep import Sweep
 
 
 class Sweeper:
-    """Gives a few tiles at each step. It serves frames of one size."""
+    """Chooses a few tiles at each step, for one camera with frames of one size."""
 
     def __init__(self, tiling: Tiling, tiles_per_s: float, step_s: float) -> None:
         self.tiling = tiling
@@ -25,10 +25,12 @@ class Sweeper:
         self._stepped_t = -math.inf
 
     def not_before(self, slowdown: int = 1) -> float:
+        """When the next step is due."""
         return self._stepped_t + self._step_s * slowdown - EARLY_S
 
     def step(self, frame: Frame, view: View | None, tracks: list[Track]) -> list[Window]:
-        """`tracks` must have been moved to this frame."""
+        """The tiles to examine now. `tracks` must have been moved to this frame."""
         self._stepped_t = frame.t
         followed = self._follower.tiles(tracks, frame.t, self._step_s)
-        return self._sweep.next_tiles(frame.t, self._meter.advance(frame.pixels, view), followed)
+        motion = self._meter.advance(frame.pixels, view)
+        return self._sweep.next_tiles(frame.t, motion, followed)

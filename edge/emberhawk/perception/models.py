@@ -12,41 +12,33 @@ from emberhawk.messages import Sighting
 from emberhawk.perception.gate import Gate
 from emberhawk.perception.rgb import RgbFinder
 from emberhawk.perception.thermal import ThermalFinder
-from emberhawk.runtime.backend import Backend, BackendError, EngineMissing, NotInstalled
+from emberhawk.runtime.backend import Backend, BackendError, EngineMissing, Network, NotInstalled
 from emberhawk.runtime.bundle import Bundle, Curve, Sensitivity, open_bundle
 from emberhawk.runtime.choice import CPU, candidates, open_backend
 from emberhawk.settings import Settings
+from emberhawk.settings.cameras import ThermalSettings
 from emberhawk.settings.perception import BackendName
 from emberhawk.settings.policy import Policy
 
 log = logging.getLogger(__name__)
-
-CPU_TILES_PER_S = 6  # with the rest, this costs about twice what decoding 1080p does
-GPU_TILES_PER_S = 60
 
 Finder = Callable[[Array], list[Sighting]]
 
 
 @dataclass
 class Models:
-    """`confirm_scores` is, by camera and label, the score that a track must hold to be a fire.
-
-    `faults` says why a model is missing, and `passed_over` why a faster back end does not run.
-    """
+    """The loaded models of a rig, by camera, and the scores by which they are judged."""
 
     backend: str = "none"
     finders: dict[Camera, Finder] = field(default_factory=dict)
-    gate: Gate | None = None
+    gates: dict[Camera, Gate] = field(default_factory=dict)
+    # By camera and label, the score that a track must hold to be a fire.
     confirm_scores: dict[Camera, dict[str, float]] = field(default_factory=dict)
     flagged_confirm_score: float = 1
     sensitivity: Sensitivity = field(default_factory=Sensitivity)
+    # Why a model is missing, and why each faster back end does not run.
     faults: list[str] = field(default_factory=list)
     passed_over: dict[BackendName, BackendError] = field(default_factory=dict)
-
-    @property
-    def tiles_per_s(self) -> float:
-        """The sweep's budget, unless the settings give one."""
-        return CPU_TILES_PER_S if self.backend == CPU else GPU_TILES_PER_S
 
     def curve(self, camera: Camera) -> Curve:
         """The chance of finding a fire by its width, in frames like the last that was examined."""
@@ -59,8 +51,27 @@ class Models:
 
     def needed_to_confirm(self, camera: Camera) -> dict[str, float]:
         """A flagging gate is a second opinion, so less will do. A silent one vetoes nothing."""
-        most = self.flagged_confirm_score if self.gate and self.gate.flagged else 1
-        return {label: min(s, most) for label, s in self.confirm_scores.get(camera, {}).items()}
+        gate = self.gates.get(camera)
+        most = self.flagged_confirm_score if gate and gate.flagged else 1
+        usual = self.confirm_scores.get(camera, {})
+        return {label: min(score, most) for label, score in usual.items()}
+
+
+class _SharingBackend:
+    """A back end that loads each graph once, however many cameras use it."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.name = backend.name
+        self._backend = backend
+        self._networks: dict[str, Network] = {}
+
+    def load(self, bundle: Bundle, graph: str, weights: str) -> Network:
+        if graph not in self._networks:
+            self._networks[graph] = self._backend.load(bundle, graph, weights)
+        return self._networks[graph]
+
+    def build(self, bundle: Bundle, graph: str, weights: str) -> None:
+        self._backend.build(bundle, graph, weights)
 
 
 def load_models(settings: Settings, cameras: Collection[Camera]) -> Models:
@@ -90,7 +101,8 @@ def best_models(
     for name in candidates(settings.models):
         try:
             if name == CPU or name not in errors:
-                models = _load(settings, cameras, bundle, open_backend(name, settings.models))
+                backend = _SharingBackend(open_backend(name, settings.models))
+                models = _load(settings, cameras, bundle, backend)
                 break
         except BackendError as error:
             errors[name] = error.with_traceback(None)  # its frames would keep the GPU's memory
@@ -118,20 +130,23 @@ def _load(
         except InputError as error:
             if isinstance(error, BackendError) and backend.name != CPU:
                 raise
-            models.faults.append(str(error))
+            if str(error) not in models.faults:
+                models.faults.append(str(error))
 
-    if "rgb" in cameras:
+    for camera in cameras:
+        own = settings.camera(camera)
+        if isinstance(own, ThermalSettings):
+            with doing_without():
+                models.finders[camera] = ThermalFinder(bundle, backend, own, Policy.of(settings))
+            continue
         with doing_without():
-            finder = RgbFinder(bundle, backend, settings.rgb.min_score, backend.name != CPU)
-            models.finders["rgb"] = finder
-            models.confirm_scores["rgb"] = finder.thresholds.confirm_score
+            finder = RgbFinder(bundle, backend, own.min_score, on_gpu=backend.name != CPU)
+            models.finders[camera] = finder
+            models.confirm_scores[camera] = finder.thresholds.confirm_score
             models.flagged_confirm_score = finder.thresholds.flagged_confirm_score
-    if "rgb" in cameras and settings.gate.enabled:
-        with doing_without():
-            models.gate = Gate(bundle, backend, settings.gate.threshold)
-    if "thermal" in cameras:
-        with doing_without():
-            policy = Policy.of(settings)
-            models.finders["thermal"] = ThermalFinder(bundle, backend, settings.thermal, policy)
-    models.backend = backend.name if models.finders else models.backend
+        if settings.gate.enabled:
+            with doing_without():
+                models.gates[camera] = Gate(bundle, backend, settings.gate.threshold)
+    if models.finders:
+        models.backend = backend.name
     return models

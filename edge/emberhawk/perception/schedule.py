@@ -1,10 +1,10 @@
 """When the detector and the thermal classifier look. All times are the sources' own."""
 
 import math
-from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from emberhawk.frames import CAMERAS, Camera
+from emberhawk.frames import Camera
 from emberhawk.settings.perception import ScheduleSettings
 
 FLAG_HOLDS_S = 2.0  # a flag that returns within this time is the same flag
@@ -26,11 +26,11 @@ class _Pace:
 
 
 class Scheduler:
-    """A new flag or a sighting starts a burst in both cameras; each empty look halves its rate."""
+    """A new flag or a sighting starts a burst in every camera; each empty look halves its rate."""
 
-    def __init__(self, settings: ScheduleSettings) -> None:
+    def __init__(self, settings: ScheduleSettings, cameras: Iterable[Camera]) -> None:
         self._patrol_s, self._burst_s = 1 / settings.patrol_hz, 1 / settings.burst_hz
-        self._paces: dict[Camera, _Pace] = defaultdict(_Pace)
+        self._paces = {camera: _Pace() for camera in cameras}
         self._flagged_until = -math.inf
 
     def flag(self, t: float) -> None:
@@ -69,5 +69,5 @@ class Scheduler:
         return pace.interval
 
     def _start_burst(self) -> None:
-        for camera in CAMERAS:
-            self._paces[camera].interval = self._burst_s
+        for pace in self._paces.values():
+            pace.interval = self._burst_s

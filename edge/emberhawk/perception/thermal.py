@@ -83,13 +83,13 @@ class ThermalFinder:
         """Whether finding nothing in that frame means that nothing burns there."""
         return not self.problems()
 
-    def problems(self) -> list[Problem]:
+    def problems(self, camera: str = "thermal") -> list[Problem]:
         problems = []
         if self._black_hot_looks:
-            problems.append(Problem.critical("thermal", "thermal_black_hot", BLACK_HOT))
+            problems.append(Problem.critical(camera, "thermal_black_hot", BLACK_HOT))
         if self._doubt:
             detail = f"{self._doubt}; use a feed with temperatures"
-            problems.append(Problem.critical("thermal", "thermal_gain", detail))
+            problems.append(Problem.critical(camera, "thermal_gain", detail))
         return problems
 
     def glow(self, sighting: Sighting) -> float:

@@ -220,13 +220,13 @@ class Service:
     def _status(self, now: float, stuck: list[Problem], celsius: float | None) -> Status:
         problems = [*stuck, *self._all_problems(now)]
         problems.sort(key=lambda problem: problem.severity != "critical")
-        gate = self._pipeline.models.gate
+        gate_scores = [round(gate.score, 3) for gate in self._pipeline.models.gates.values()]
         return Status(
             **self._stamp(now),
             ok=not problems,
             problems=problems,
             backend=self._pipeline.models.backend,
-            gate_score=round(gate.score, 3) if gate else None,
+            gate_score=max(gate_scores, default=None),
             fires=self._incidents.count,
             cameras={reader.camera: reader.inbox.status(now) for reader in self._readers},
             incident=self._incidents.incident,

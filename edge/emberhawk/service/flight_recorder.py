@@ -10,11 +10,11 @@ from pathlib import Path
 from threading import Thread
 from typing import Any
 
-from emberhawk.frames import CAMERAS, Camera, Frame
+from emberhawk.frames import Camera, Frame
 from emberhawk.messages import Problem
 from emberhawk.recordings import settings_to_keep
 from emberhawk.settings import Settings
-from emberhawk.storage.recording import SUFFIX, Item, RecordingWriter, encode_frame
+from emberhawk.storage.recording import SUFFIX, TELEMETRY, Item, RecordingWriter, encode_frame
 from emberhawk.waiting import Flag
 
 NAME = re.compile(rf"flight-(\d+)\{SUFFIX}")  # numbered, since the board may not know the date
@@ -35,9 +35,10 @@ class FlightRecorder:
         self._settings = settings
         self._limits = settings.record
         self._folder = folder
-        self._rates = {"rgb": settings.record.rgb_hz, "thermal": settings.record.thermal_hz}
-        self._due_t = dict.fromkeys(CAMERAS, -math.inf)
-        self._frames = {camera: deque[Frame](maxlen=WAITING_FRAMES) for camera in CAMERAS}
+        rate_of_kind = {"rgb": settings.record.rgb_hz, "thermal": settings.record.thermal_hz}
+        self._rates = {camera: rate_of_kind[own.kind] for camera, own in settings.rig.items()}
+        self._due_t = dict.fromkeys(settings.rig, -math.inf)
+        self._frames = {camera: deque[Frame](maxlen=WAITING_FRAMES) for camera in settings.rig}
         self._packets: deque[tuple[float, bytes]] = deque(maxlen=WAITING_PACKETS)
         self._start_t = time.monotonic()
         self._dropped_t = -math.inf
@@ -99,11 +100,11 @@ class FlightRecorder:
     def _write_waiting(self, writer: RecordingWriter) -> None:
         for _ in range(len(self._packets)):
             t, packet = self._packets.popleft()
-            writer.add("mavlink", Item(t - self._start_t, 0, packet))
+            writer.add(TELEMETRY, Item(t - self._start_t, 0, packet))
         for camera, frames in self._frames.items():
             for _ in range(len(frames)):
                 frame = frames.popleft()
-                content = encode_frame(camera, frame.pixels)
+                content = encode_frame(self._settings.camera(camera).kind, frame.pixels)
                 writer.add(camera, Item(frame.t - self._start_t, frame.index, content))
 
     def _recordings(self) -> dict[int, Path]:

@@ -1,15 +1,17 @@
 """The settings file. Each of its sections has a module here."""
 
+import re
 import socket
+from collections.abc import Callable
 from difflib import get_close_matches
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import tomli
 from pydantic import Field, ValidationError, ValidationInfo, field_validator
 
-from emberhawk.settings.cameras import CameraSettings, RgbSettings, ThermalSettings
+from emberhawk.settings.cameras import KINDS, CameraSettings, RgbSettings, ThermalSettings
 from emberhawk.settings.links import MavlinkSettings, MqttSettings, ZmqSettings
 from emberhawk.settings.location import ErrorSettings, FireSettings, MountSettings, TerrainSettings
 from emberhawk.settings.perception import GateSettings, ModelSettings, ScheduleSettings
@@ -18,6 +20,14 @@ from emberhawk.settings.section import FilePath, Section, SettingsError
 from emberhawk.settings.storage import StorageSettings
 
 MAX_FILE_BYTES = 1 << 20
+MOST_NAMED_CAMERAS = 6
+# A camera's name goes into MQTT topics, and into the pilot's texts, which hold 50 characters.
+CAMERA_NAME = re.compile(r"[a-z][a-z0-9_]{0,11}")
+# A problem's subject is a camera's name or one of these, so no camera may have one.
+OTHER_SUBJECTS = {"backend", "board", "calibration", "incident", "journal", "location", "mavlink"}
+OTHER_SUBJECTS |= {"models", "mqtt", "other", "radio", "record", "storage", "terrain", "zeromq"}
+
+NamedCamera = Annotated[RgbSettings | ThermalSettings, Field(discriminator="kind")]
 
 
 class Settings(Section):
@@ -39,6 +49,13 @@ class Settings(Section):
     )
     rgb: RgbSettings = RgbSettings()
     thermal: ThermalSettings = ThermalSettings()
+    cameras: dict[str, NamedCamera] = Field(
+        default={},
+        max_length=MOST_NAMED_CAMERAS,
+        description="Up to six more cameras, each in a section such as `[cameras.zoom]`, with its "
+        "`kind` and the keys of `[rgb]` or `[thermal]`. A name has up to 12 small letters, digits "
+        "and underscores.",
+    )
     mount: MountSettings = MountSettings()
     terrain: TerrainSettings = TerrainSettings()
     errors: ErrorSettings = ErrorSettings()
@@ -52,8 +69,41 @@ class Settings(Section):
     storage: StorageSettings = StorageSettings()
     record: RecordSettings = RecordSettings()
 
-    def camera(self, name: Literal["rgb", "thermal"]) -> CameraSettings:
-        return self.rgb if name == "rgb" else self.thermal
+    @property
+    def rig(self) -> dict[str, CameraSettings]:
+        """Every camera by its name. `[rgb]` and `[thermal]` are named after their kinds."""
+        return {"rgb": self.rgb, "thermal": self.thermal, **self.cameras}
+
+    def camera(self, name: str) -> CameraSettings:
+        return self.rig[name]
+
+    def mount_of(self, camera: str) -> MountSettings:
+        return self.camera(camera).mount or self.mount
+
+    @property
+    def gimbal_mount(self) -> MountSettings:
+        """The mount whose keys say how to read the aircraft's one gimbal."""
+        mounts = (self.mount_of(name) for name in self.rig)
+        return next((mount for mount in mounts if mount.kind == "gimbal"), self.mount)
+
+    def with_cameras(self, change: Callable[[CameraSettings], CameraSettings]) -> "Settings":
+        """A copy in which every camera's section has gone through `change`."""
+        named = {name: change(camera) for name, camera in self.cameras.items()}
+        changes = {"rgb": change(self.rgb), "thermal": change(self.thermal), "cameras": named}
+        return self.model_copy(update=changes)
+
+    @field_validator("cameras")
+    @classmethod
+    def _names_are_free(cls, cameras: dict[str, NamedCamera]) -> dict[str, NamedCamera]:
+        for name in cameras:
+            if name in KINDS:
+                raise ValueError(f"the camera named {name} goes under [{name}]")
+            if name in OTHER_SUBJECTS:
+                raise ValueError(f"{name} names another part of Emberhawk; choose another name")
+            if not CAMERA_NAME.fullmatch(name):
+                rule = "a small letter, then up to 11 small letters, digits or underscores"
+                raise ValueError(f"{name!r} cannot name a camera: expected {rule}")
+        return cameras
 
     @field_validator("mqtt")
     @classmethod
@@ -70,14 +120,21 @@ def load_settings(path: str | PathLike[str] | None = None, **overrides: Any) -> 
     Paths in the file count from its folder. An override of None changes nothing.
     """
     tree = {} if path is None else _read(Path(path)).model_dump(exclude_unset=True)
-    for name, new in overrides.items():
-        if isinstance(new, dict) and isinstance(old := tree.get(name, {}), dict):
-            tree[name] = old | {key: value for key, value in new.items() if value is not None}
-        elif new is not None:
-            tree[name] = new
+    tree = _overridden(tree, overrides)
     if "vehicle_file" in tree and "vehicle" not in tree:
         tree["vehicle"] = _name_in(Path(tree["vehicle_file"]))
     return _validate(tree)
+
+
+def _overridden(tree: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    changed = dict(tree)
+    for key, new in overrides.items():
+        old = tree.get(key, {})
+        if isinstance(new, dict) and isinstance(old, dict):
+            changed[key] = _overridden(old, new)
+        elif new is not None:
+            changed[key] = new
+    return changed
 
 
 def _read(path: Path) -> Settings:
@@ -114,12 +171,26 @@ def _validate(tree: dict[str, Any], context: dict[str, Path] | None = None) -> S
 
 
 def _explain(fault: Any) -> str:
-    *section, key = map(str, fault["loc"])
+    """One of pydantic's errors, as a key of the file and a cause."""
+    location = [str(part) for part in fault["loc"]]
+    *sections, key = location
     cause = fault["msg"].removeprefix("Value error, ")
     if fault["type"] == "extra_forbidden":
-        owner: Any = Settings.model_fields[section[0]].annotation if section else Settings
-        close = get_close_matches(key, owner.model_fields, n=1)
+        close = get_close_matches(key, _keys_under(sections), n=1)
         cause = "unknown key" + (f" (did you mean {close[0]}?)" if close else "")
-    elif fault["type"] == "model_type":
-        cause = f"expected a section, [{key}]"
-    return f"{'.'.join([*section, key])}: {cause}"
+    if location[0] == "cameras":
+        del location[2:3]  # pydantic puts the camera's kind after its name
+    path = ".".join(location)
+    if fault["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        cause = f"expected a section, [{path}]"
+        if location[0] == "cameras" and len(location) <= 2:
+            cause = "expected a section for each camera, such as [cameras.zoom]"
+    elif fault["type"].startswith("union_tag"):
+        cause = 'expected kind = "rgb" or kind = "thermal"'
+    return f"{path}: {cause}"
+
+
+def _keys_under(sections: list[str]) -> list[str]:
+    """A camera under `[cameras]` ends its location with its kind, which is also a section."""
+    owner: Any = Settings.model_fields[sections[-1]].annotation if sections else Settings
+    return list(owner.model_fields)

@@ -6,15 +6,24 @@ from typing import Literal, get_args
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
+from emberhawk.settings.location import MountSettings
 from emberhawk.settings.section import Angle, FilePath, Score, Section, beside_file
 
+KIND_MEANING = "What the camera senses. Only a camera under `[cameras]` has to say so."
 KELVIN_PER_COUNT = {"centikelvin": 0.01, "decikelvin": 0.1}
 
+Kind = Literal["rgb", "thermal"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 Palette = Literal["ironbow", "hot-iron", "inferno", "magma", "plasma", "hot", "jet", "turbo"]
 Degrees = Literal["celsius", "fahrenheit", "kelvin"]
 Counts = Literal["centikelvin", "decikelvin", "decicelsius", "centicelsius", "raw"]
 Encoding = Literal[Degrees, Counts, "white-hot", "black-hot", Palette]
 SourceKind = Literal["device", "csi", "pipeline", "url", "path"]
+
+
+def section_of(camera: str) -> str:
+    """The heading of a camera's section in the settings file."""
+    return camera if camera in KINDS else f"cameras.{camera}"
 
 
 def source_kind(source: str) -> SourceKind:
@@ -28,8 +37,9 @@ def source_kind(source: str) -> SourceKind:
 
 
 class CameraSettings(Section):
-    """What both cameras have."""
+    """What every camera has."""
 
+    kind: Kind = "rgb"
     source: str | None = Field(
         default=None,
         min_length=1,
@@ -76,7 +86,8 @@ class CameraSettings(Section):
         ge=1,
         le=255,
         description="The MAVLink component whose reports of the field of view are this camera's. "
-        "Unset, the RGB camera takes any.",
+        "Reports that no camera claims go to the first RGB camera with a zoom lens, or else to "
+        "the first RGB camera.",
     )
     delay_s: float = Field(
         default=0,
@@ -97,6 +108,17 @@ class CameraSettings(Section):
     min_score: Score | None = Field(
         default=None, description="Lower scores are not sightings. Unset, it is the bundle's."
     )
+
+    mount: MountSettings | None = Field(
+        default=None,
+        description="A mount of its own, with the keys of `[mount]`, which it replaces for this "
+        "camera.",
+    )
+
+    @property
+    def has_lens(self) -> bool:
+        """Whether the settings say how wide it sees."""
+        return bool(self.hfov_deg or self.calibration)
 
     @model_validator(mode="after")
     def _zoom_range(self) -> "CameraSettings":
@@ -123,12 +145,15 @@ class CameraSettings(Section):
 
 
 class RgbSettings(CameraSettings):
-    """The camera for visible light."""
+    """A camera for visible light."""
+
+    kind: Literal["rgb"] = Field(default="rgb", description=KIND_MEANING)
 
 
 class ThermalSettings(CameraSettings):
-    """The thermal camera, and the temperatures that count as fire."""
+    """A thermal camera, and the temperatures that count as fire."""
 
+    kind: Literal["thermal"] = Field(default="thermal", description=KIND_MEANING)
     encoding: Encoding | None = Field(
         default=None,
         description="What the pixels mean. Unset, floats are celsius, 16 bits are raw and 8 bits "

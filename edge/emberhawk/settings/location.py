@@ -8,7 +8,10 @@ from emberhawk.settings.section import Angle, FilePath, Section, Sigma
 
 
 class MountSettings(Section):
-    """Where the cameras point. Without `kind`, `pitch_deg` or a gimbal, that is unknown."""
+    """Where the cameras point, unless one has a `mount` of its own.
+
+    Without `kind`, `pitch_deg` or a gimbal, that is unknown.
+    """
 
     kind: Literal["fixed", "gimbal"] = Field(
         default="fixed",

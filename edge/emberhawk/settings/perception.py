@@ -38,7 +38,8 @@ class ScheduleSettings(Section):
         default=None,
         ge=0,
         le=1000,
-        description="The sweep's budget: tiles of the RGB frame that are examined each second."
+        description="The sweep's budget: tiles that are examined each second, shared equally"
+        " among the RGB cameras."
         " Unset, 6 on a CPU and 60 on a GPU. 0 leaves only the whole frame.",
     )
     hot_celsius: float = Field(

@@ -26,11 +26,14 @@ class RecordSettings(Section):
         "journal.",
     )
     rgb_hz: float = Field(
-        default=5, ge=0, le=1000, description="The most RGB frames a second to keep, as JPEG."
+        default=5,
+        ge=0,
+        le=1000,
+        description="The most frames a second to keep of each RGB camera, as JPEG.",
     )
     thermal_hz: float = Field(
         default=10,
         ge=0,
         le=1000,
-        description="The most thermal frames a second to keep, without loss.",
+        description="The most frames a second to keep of each thermal camera, without loss.",
     )

@@ -85,6 +85,7 @@ def record_of(entry: FireEntry, plane: Plane | None) -> FireRecord:
         state=FireState(fire.state),
         merged_into=fire.merged_into,
         sensors=set(fire.sensors),
+        cameras=set(fire.cameras or fire.sensors),  # unnamed cameras go by their kinds
         labels=set(fire.labels),
         score=fire.score,
         first_seen=fire.first_seen,

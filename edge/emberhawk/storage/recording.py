@@ -10,7 +10,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import cv2
 import numpy as np
@@ -20,7 +20,8 @@ from mcap.stream_reader import StreamReader
 from mcap.writer import Writer
 
 from emberhawk.errors import InputError
-from emberhawk.frames import Array, Camera
+from emberhawk.frames import Array
+from emberhawk.settings.cameras import Kind
 
 FORMAT = 1
 SUFFIX = ".mcap"
@@ -29,9 +30,7 @@ MAX_RECORD_BYTES = 1 << 28
 LAST_WRITES_BYTES = 100_000  # a power cut may spoil this much of the end, and lose nothing of note
 JPEG_QUALITY = 90
 NS = 1_000_000_000
-
-Topic = Literal["rgb", "thermal", "mavlink"]
-ENCODINGS: dict[Topic, str] = {"rgb": "image", "thermal": "image", "mavlink": "mavlink"}
+TELEMETRY = "mavlink"  # every other topic is a camera's name
 
 log = logging.getLogger(__name__)
 
@@ -45,8 +44,8 @@ class Item:
     content: bytes
 
 
-def encode_frame(camera: Camera, pixels: Array) -> bytes:
-    if camera == "rgb":
+def encode_frame(kind: Kind, pixels: Array) -> bytes:
+    if kind == "rgb":
         return cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
     fits_png = pixels.dtype in (np.uint8, np.uint16)
     return cv2.imencode(".png" if fits_png else ".tiff", pixels)[1].tobytes()
@@ -66,16 +65,16 @@ class RecordingWriter:
         self._writer.start(library="emberhawk")
         about = {"format": str(FORMAT), "settings": json.dumps(settings)}
         self._writer.add_metadata(METADATA, about)
-        self._channels = {
-            topic: self._writer.register_channel(topic, encoding, schema_id=0)
-            for topic, encoding in ENCODINGS.items()
-        }
+        self._channels: dict[str, int] = {}
 
     @property
     def size(self) -> int:
         return self._file.tell()
 
-    def add(self, topic: Topic, item: Item) -> None:
+    def add(self, topic: str, item: Item) -> None:
+        if topic not in self._channels:
+            encoding = "mavlink" if topic == TELEMETRY else "image"
+            self._channels[topic] = self._writer.register_channel(topic, encoding, schema_id=0)
         time_ns = max(round(item.t * NS), 0)
         self._writer.add_message(self._channels[topic], time_ns, item.content, time_ns, item.index)
 
@@ -104,7 +103,12 @@ class Recording:
         if newer:
             raise InputError(f"{path}: recording format {about['format']} needs a newer Emberhawk")
 
-    def items(self, topic: Topic) -> Iterator[Item]:
+    def topics(self) -> list[str]:
+        """Those that hold anything, in the order in which they began."""
+        channels = (record for record in self._records() if isinstance(record, Channel))
+        return list(dict.fromkeys(channel.topic for channel in channels))
+
+    def items(self, topic: str) -> Iterator[Item]:
         channel_id = None
         for record in self._records():
             if isinstance(record, Channel) and record.topic == topic:

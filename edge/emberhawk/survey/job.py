@@ -13,12 +13,13 @@ import numpy as np
 from emberhawk.capture.thermal import StandardThermal
 from emberhawk.capture.units import check_files_unit
 from emberhawk.errors import InputError
-from emberhawk.frames import CAMERAS, Frame
+from emberhawk.frames import Frame
 from emberhawk.geo.poses import Series
 from emberhawk.messages import Detection, Message, Stamper
 from emberhawk.perception.models import Models
 from emberhawk.pipeline import Pipeline
 from emberhawk.settings import Settings
+from emberhawk.settings.cameras import KINDS
 from emberhawk.settings.location import MountSettings
 from emberhawk.storage.batch_writer import BatchWriter
 from emberhawk.storage.entries import Entry
@@ -51,7 +52,7 @@ class Survey:
         self._t = -LEAST_GAP_S
         self._start = min((shot.tags.clock for shot in shots if shot.tags.clock), default=None)
         self._noted: dict[str, list[Path]] = defaultdict(list)
-        models = Models(finders=dict.fromkeys(CAMERAS, lambda _: []))  # the workers do the looking
+        models = Models(finders=dict.fromkeys(KINDS, lambda _: []))  # the workers do the looking
         record = self._record if out else None
         self._pipeline = Pipeline(_for_photographs(settings), models, self._stamp, record)
         self._pipeline.locator.gimbal_heard = True
@@ -138,7 +139,7 @@ class Survey:
 
 def _for_photographs(settings: Settings) -> Settings:
     """Tags give the pose at the very exposure, and the workers have decoded the heat."""
-    prompt = {"delay_s": 0.0}
+    prompt = {"delay_s": 0.0, "mount": None}
     thermal = settings.thermal.model_dump(exclude_unset=True) | prompt
     changes = {
         "rgb": settings.rgb.model_copy(update=prompt),

@@ -9,6 +9,7 @@ from emberhawk.geo.earth import rotation
 from emberhawk.geo.lens import Zoom
 from emberhawk.geo.poses import Aim, Location, PoseHistory
 from emberhawk.settings import Settings
+from emberhawk.settings.location import MountSettings
 
 FOCAL_TOLERANCE = 1.02  # equivalent focal lengths are rounded to a millimetre
 WIDEST_SENSOR = 1.55  # a picture of a wider shape is a crop, perhaps of a 4:3 sensor
@@ -58,7 +59,7 @@ def poses_of(
     poses.locations.add(t, _location(tags, over_home_m))
     zoom = _zoom(tags, optics)
     poses.zooms[optics.camera].add(t, zoom)
-    aim = _aim(tags, settings)
+    aim = _aim(tags, settings.mount_of(optics.camera))
     if aim is None:
         return poses, NO_GIMBAL
     if tags.laser_drop_m:
@@ -94,8 +95,7 @@ def _location(tags: Tags, over_home_m: float | None) -> Location:
     )
 
 
-def _aim(tags: Tags, settings: Settings) -> Array | None:
-    mount = settings.mount
+def _aim(tags: Tags, mount: MountSettings) -> Array | None:
     if tags.gimbal:
         return rotation(*tags.gimbal)
     if tags.aircraft and mount.stated and mount.kind == "fixed":

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Any
 
-from emberhawk.frames import Camera
 from emberhawk.geo.locator import Locator
 from emberhawk.messages import Problem
 from emberhawk.settings import Settings
@@ -23,10 +22,11 @@ class Playback:
         system_id = settings.mavlink.system_id
         self._locator = locator
         self._offset_s = offset_s
-        self._autopilot = AutopilotFeed(locator, settings.mount, system_id)
-        # Subtitles describe the lens of one video.
-        thermal_only = settings.thermal.source and not settings.rgb.source
-        self._subtitled: Camera = "thermal" if thermal_only else "rgb"
+        self._autopilot = AutopilotFeed(locator, settings.gimbal_mount, system_id)
+        # Subtitles describe the lens of one video: the first RGB camera's, if there is one.
+        filmed = [camera for camera, own in settings.rig.items() if own.source]
+        filmed.sort(key=lambda camera: settings.camera(camera).kind != "rgb")
+        self._subtitled = filmed[0] if filmed else "rgb"
         self._records = read_log(log, system_id) if isinstance(log, Path) else log
         self._next = next(self._records, None)
 

@@ -9,9 +9,11 @@ from emberhawk.capture.thermal import decode_heat
 from emberhawk.fires.heat.ground_image import Box, GroundImage, project
 from emberhawk.fires.heat.picture_heat import Ambient, rgb_heat, thermal_heat
 from emberhawk.frames import Frame
+from emberhawk.geo.alignment import picture_scale
 from emberhawk.geo.plane import Plane
 from emberhawk.geo.view import View
 from emberhawk.messages import Sighting
+from emberhawk.settings import Settings
 from emberhawk.settings.cameras import ThermalSettings
 
 THERMAL_MAPS_FOR_S = 3.0
@@ -22,17 +24,24 @@ BOX_SURROUNDINGS = 0.15  # of the picture: ground this near a flame's box was ex
 class HeatProjector:
     """It learns how warm the day's ground is from the frames that show no fire."""
 
-    def __init__(self, settings: ThermalSettings, padding_cells: float) -> None:
+    def __init__(self, settings: Settings, padding_cells: float) -> None:
+        self._thermal = {
+            camera: own for camera, own in settings.rig.items() if isinstance(own, ThermalSettings)
+        }
         self._settings = settings
         self._padding_cells = padding_cells
-        self._ambient = Ambient(settings)
-        self._thermal_t = self._ambient_t = -math.inf
+        self._ambient = {camera: Ambient(own) for camera, own in self._thermal.items()}
+        self._ambient_t = dict.fromkeys(self._thermal, -math.inf)
+        self._thermal_t = dict.fromkeys(self._thermal, -math.inf)
 
     def is_rough(self, frame: Frame, view: View) -> bool:
-        """Ask once for each look. While the thermal camera looks, RGB is too rough to map."""
-        if frame.camera == "thermal" and view.footprint is not None:
-            self._thermal_t = frame.t
-        return frame.camera == "rgb" and frame.t - self._thermal_t < THERMAL_MAPS_FOR_S
+        """Ask once for each look. While a thermal camera looks that way, RGB is too rough."""
+        if frame.camera in self._thermal:
+            if view.footprint is not None:
+                self._thermal_t[frame.camera] = frame.t
+            return False
+        mapping = [c for c, t in self._thermal_t.items() if frame.t - t < THERMAL_MAPS_FOR_S]
+        return any(picture_scale(self._settings, camera, frame.camera) for camera in mapping)
 
     def project(
         self,
@@ -42,9 +51,9 @@ class HeatProjector:
         flames: Sequence[Sighting],
         examined: Sequence[Box],
     ) -> GroundImage | None:
-        if frame.camera == "thermal":
-            heat = decode_heat(frame.pixels, self._settings)
-            picture = thermal_heat(heat, flames, self._settings, self._ambient)
+        if own := self._thermal.get(frame.camera):
+            heat = decode_heat(frame.pixels, own)
+            picture = thermal_heat(heat, flames, own, self._ambient[frame.camera])
         else:
             picture = rgb_heat(frame.pixels, flames)
             margins = BOX_SURROUNDINGS * view.size[0] * np.array([-1, -1, 1, 1])
@@ -52,8 +61,9 @@ class HeatProjector:
         return project(picture, view, plane, examined, self._padding_cells)
 
     def learn_ambient(self, frame: Frame) -> None:
-        if frame.camera == "thermal" and frame.t - self._ambient_t >= AMBIENT_EVERY_S:
-            self._ambient_t = frame.t
-            heat = decode_heat(frame.pixels, self._settings)
+        own = self._thermal.get(frame.camera)
+        if own and frame.t - self._ambient_t[frame.camera] >= AMBIENT_EVERY_S:
+            self._ambient_t[frame.camera] = frame.t
+            heat = decode_heat(frame.pixels, own)
             if heat.unit == "celsius":
-                self._ambient.learn(heat.values)
+                self._ambient[frame.camera].learn(heat.values)

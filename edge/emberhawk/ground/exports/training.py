@@ -5,7 +5,6 @@ from hashlib import sha256
 from io import BytesIO
 from zipfile import ZipFile
 
-from emberhawk.frames import CAMERAS
 from emberhawk.ground.exports.contents import Contents
 from emberhawk.ground.exports.tables import safe_csv
 from emberhawk.ground.job.marks import Verdict
@@ -13,6 +12,7 @@ from emberhawk.ground.job.pictures import SizedPicture
 from emberhawk.ground.job.places import Place
 from emberhawk.ground.job.reports import is_radio_name
 from emberhawk.ground.job.status import PlaceStatus
+from emberhawk.settings.cameras import KINDS
 
 CLASSES = ("fire", "smoke", "hotspot")
 NAME_LETTERS = 16
@@ -29,10 +29,10 @@ def archive(contents: Contents) -> bytes:
     index: list[tuple[object, ...]] = [("file", "key", "labels", "note")]
     files = {"classes.txt": "".join(f"{name}\n" for name in CLASSES).encode()}
     for folder, place, picture in _judged(contents):
-        camera = picture.message.camera if picture.message.camera in CAMERAS else "other"
+        kind = picture.message.camera_kind if picture.message.camera_kind in KINDS else "other"
         suffix = ".tiff" if picture.tiff else ".jpg"
         pixels = picture.tiff or picture.message.jpeg
-        stem = f"{camera}/{folder}/{sha256(pixels).hexdigest()[:NAME_LETTERS]}"
+        stem = f"{kind}/{folder}/{sha256(pixels).hexdigest()[:NAME_LETTERS]}"
         files[stem + suffix] = pixels
         files[f"{stem}.txt"] = _boxes(picture).encode()
         index.append(

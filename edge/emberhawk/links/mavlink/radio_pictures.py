@@ -37,12 +37,12 @@ class Pictures:
 
     def knows(self, picture: Picture) -> None:
         """A picture of an earlier flight, which waits for the repeats."""
-        self._pictures.setdefault(picture.id, {}).setdefault(picture.camera, picture)
+        self._pictures.setdefault(picture.id, {}).setdefault(picture.camera_kind, picture)
 
     def add(self, picture: Picture) -> None:
         if picture.id not in self._pictures:
             self._owed[picture.id] = FIRST_PIECES
-        self._pictures.setdefault(picture.id, {})[picture.camera] = picture
+        self._pictures.setdefault(picture.id, {})[picture.camera_kind] = picture
 
     def next(self, now: float) -> Extra | None:
         number = self._next_owed() or self._next_repeat(now)
@@ -86,6 +86,6 @@ class Pictures:
 
     def _best(self, number: int) -> Picture:
         """Colour shows a person more than heat does, but a hotspot shows only in heat."""
-        by_camera = self._pictures[number]
+        by_kind = self._pictures[number]
         wanted = "thermal" if is_hotspot(self._fires[number]) else "rgb"
-        return by_camera.get(wanted) or next(iter(by_camera.values()))
+        return by_kind.get(wanted) or next(iter(by_kind.values()))

@@ -41,7 +41,7 @@ def encode(picture: Picture) -> bytes | None:
         return None
     webp, sighting = thumbnail
     caption = CAPTION.pack(
-        tunnel.SENSORS.index(picture.camera),
+        tunnel.SENSORS.index(picture.camera_kind),
         tunnel.LABELS.index(sighting.label),
         round(sighting.score * 100),
         *(min(max(round(edge), 0), MAX_SIDE) for edge in sighting.box),

@@ -11,12 +11,12 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from emberhawk.links.holdings import Lasting, Slot, slot_of
-from emberhawk.links.mqtt.topics import CAMERAS, ROOT, number_of
-from emberhawk.messages import Coverage
+from emberhawk.links.mqtt.topics import ROOT, number_of
+from emberhawk.messages import Coverage, Picture
 
 BLOCK = 16  # numbers under one checksum: the ledger stays small, and little is sent needlessly
 
-BlockName = Annotated[str, Field(pattern=r"^(fire|picture|coverage/\w{1,64})/[0-9]{1,12}$")]
+BlockName = Annotated[str, Field(pattern=r"^(fire|(picture|coverage)/\w{1,64})/[0-9]{1,12}$")]
 IncidentName = Annotated[str, Field(pattern=r"^\w{1,64}$")]
 
 
@@ -72,19 +72,20 @@ class Receipts:
 
 
 def block_of(message: Lasting) -> str:
-    kind = f"coverage/{message.boot}" if isinstance(message, Coverage) else message.type
-    return f"{kind}/{number_of(message) // BLOCK}"
+    index = number_of(message) // BLOCK
+    if isinstance(message, Coverage):
+        return f"coverage/{message.boot}/{index}"
+    if isinstance(message, Picture):
+        return f"picture/{message.camera}/{index}"
+    return f"fire/{index}"
 
 
 def topics_in(vehicle: str, incident: str, block: str) -> Iterator[str]:
     """Every topic on which a message of this block may be retained."""
-    kind, *boot, index = block.split("/")
-    start = "/".join([ROOT, vehicle, kind, incident, *boot])
+    kind, *owner, index = block.split("/")  # the owner is a picture's camera, or a leg's boot
     for number in range(int(index) * BLOCK, (int(index) + 1) * BLOCK):
-        if kind == "picture":
-            yield from (f"{start}/{number}/{camera}" for camera in CAMERAS)
-        else:
-            yield f"{start}/{number}"
+        end = [str(number), *owner] if kind == "picture" else [*owner, str(number)]
+        yield "/".join([ROOT, vehicle, kind, incident, *end])
 
 
 def _mark(message: Lasting) -> int:

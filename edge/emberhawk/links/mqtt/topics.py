@@ -8,7 +8,6 @@ from emberhawk.links.holdings import Lasting
 from emberhawk.messages import Coverage, Fire, Message, Picture, WithJpeg
 
 ROOT = "emberhawk"
-CAMERAS = ("rgb", "thermal")
 GONE = "aircraft_gone"
 
 
