@@ -233,7 +233,7 @@ def pass_the_night(journal):
 def killed_flight(folder, run, blocked):
     """Gives the boot's id, and every fire message that a subscriber heard."""
     east = 20 * (run % 50)
-    frames = film(folder / "frames" / str(run), east, 12, 0.15)
+    frames = film(folder / "frames" / str(run), east, 10, 0.1)
     options = {"preexec_fn": block_writes} if blocked else {}
     with (
         flown(WORLD, hover(east)) as autopilot,
@@ -244,7 +244,7 @@ def killed_flight(folder, run, blocked):
         subscribed(endpoint) as link,
     ):
         heard = [receive(link, "status")]
-        threading.Timer(random.uniform(1.5, 6), process.kill).start()
+        threading.Timer(random.uniform(1.5, 4), process.kill).start()
         while process.poll() is None or link.poll(300):
             heard += [json.loads(link.recv_multipart()[1])] if link.poll(50) else []
     shutil.rmtree(frames)
@@ -264,7 +264,8 @@ def kill(folder, times):
         boot, heard = killed_flight(folder, run, blocked)
         stale += sum(fire["incident"] in ended and fire["boot"] != boot for fire in heard)
         announced = {(fire["incident"], fire["id"]) for fire in heard if fire["boot"] == boot}
-        incidents = filter(None, (journal.read() for journal in journals(flights)[-3:]))
+        named = {incident for incident, _ in announced}
+        incidents = filter(None, (j.read() for j in journals(flights) if j.incident in named))
         kept = {(incident.id, record.id) for incident in incidents for record in incident.fires}
         lost += 0 if blocked else len(announced - kept)
         for fire in heard:
