@@ -45,8 +45,11 @@ def write_terrain(path, world, half_m=700, cell_m=10, hole=None):
 
 def flames(eye, world, label="fire", fires=None):
     found = []
-    for fire in world.fires if fires is None else fires:
-        x, y, scale = eye.project(world.point(fire.east, fire.north))
+    fires = world.fires if fires is None else fires
+    east, north = np.reshape([(fire.east, fire.north) for fire in fires], (-1, 2)).T
+    points = np.column_stack([east, north, world.height(east, north)])
+    for fire, point in zip(fires, points, strict=True):
+        x, y, scale = eye.project(point)
         half = fire.radius_m * scale
         if scale > 0 and half < x < SIZE[0] - half and half < y < SIZE[1] - half:
             found.append(
@@ -130,6 +133,7 @@ class Aircraft:
         extra=None,
         streams=True,
         glitch=None,
+        fps=5,
     ):
         """`aim` gives the camera's true axes from the state; `extra` gives more MAVLink bytes.
 
@@ -148,7 +152,7 @@ class Aircraft:
                 autopilot.speak(elapsed) + (extra(elapsed) if extra else b"")
             ):
                 self._feed.hear(message, self.t)
-            if step % 2:
+            if step % round(10 / fps) == 1:
                 state = flight(elapsed - lag_s)
                 axes = aim(state) if aim else turned(state.axes(), 0, self.settings.mount.pitch_deg)
                 self.eye = self.eye_at(state, axes, hfov)

@@ -39,7 +39,7 @@ def one_pass(seed, terrain):
         fires={"max_range_m": 300},
         errors={"position_m": 1.5, "tilt_deg": 0.5, "heading_deg": 2},  # the simulator's
     )
-    (fire,) = aircraft.fly(straight(start, heading, 10), 11, Bias.draw(rng)).fires()
+    (fire,) = aircraft.fly(straight(start, heading, 10), 11, Bias.draw(rng), fps=2).fires()
     return aircraft.miss(fire), fire.position.error_m
 
 

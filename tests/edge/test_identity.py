@@ -22,6 +22,7 @@ HOVER = straight(FLAT.point(0, 0, 100), 0, 0)
 BIAS = Bias(east=2, north=-1.5, height=2, heading=2, pitch=0.5, timing=0.04, noise=0.15)
 OTHER_BIAS = Bias(east=-1.5, north=1, height=-1, heading=-1.5, noise=0.15)
 UNMEASURED = {"delay_s": None}
+HOME = packet("home_position", 397_600_000, -1_216_200_000, 540_000, 0, 0, 0, [1, 0, 0, 0], 0, 0, 0)
 
 
 def lane(east, north, heading, speed=15, height=100, world=FLAT):
@@ -30,6 +31,13 @@ def lane(east, north, heading, speed=15, height=100, world=FLAT):
 
 def nearest(aircraft, blaze):
     return min(aircraft.standing(), key=lambda fire: aircraft.miss(fire, blaze))
+
+
+def assert_every_radius_holds(aircraft):
+    for told in aircraft.messages:
+        if told.type == "fire" and told.position:
+            miss = min(aircraft.miss(told, blaze) for blaze in aircraft.world.fires)
+            assert miss < told.position.error_m
 
 
 def front_and(spot):
@@ -102,20 +110,43 @@ def test_two_fires_15_m_apart_stay_two(camera):
 def test_on_a_hillside_with_no_terrain_file_heights_come_from_several_views(slope, pitch_deg):
     world = World(hills_m=0, slope=slope, fires=(Blaze(-15, 400, 1.5), Blaze(20, 480, 1.5)))
     height = 440 * slope + 110
-    home = packet(
-        "home_position", 397_600_000, -1_216_200_000, 540_000, 0, 0, 0, [1, 0, 0, 0], 0, 0, 0
-    )
     draw = Renderer(world).thermal if slope < 0 else None  # poses alone cannot follow it downhill
     mount = {"pitch_deg": pitch_deg}
     aircraft = Aircraft(world, camera="thermal", draw=draw, mount=mount, thermal=UNMEASURED)
     for start, heading, bias in [(180, 0, BIAS), (700, 180, OTHER_BIAS)]:
         flight = lane(0, start, heading, 15, max(height, 20), world)
-        aircraft.fly(flight, 23, bias, extra=lambda t: home)
+        aircraft.fly(flight, 23, bias, extra=lambda t: HOME)
     assert [fire.id for fire in aircraft.fires()] == [1, 2]
     for blaze in world.fires:
         fire = nearest(aircraft, blaze)
         assert aircraft.miss(fire, blaze) < fire.position.error_m < 25
         assert fire.position.alt_msl_m == pytest.approx(world.height(0, blaze.north), abs=8)
+    assert_every_radius_holds(aircraft)
+
+
+@pytest.mark.parametrize(
+    ("slope", "pitch_deg", "north"), [(0.3, -90, 900), (0.22, -30, 700), (-0.3, -60, 250)]
+)
+def test_on_a_hillside_the_first_messages_are_inside_their_radii_too(slope, pitch_deg, north):
+    world = World(hills_m=0, slope=slope, fires=(Blaze(30, north, 1.5),))
+    aircraft = Aircraft(world, mount={"pitch_deg": pitch_deg})
+    back_m = 120 / math.tan(math.radians(-pitch_deg)) + 20
+    start = world.point(0, north, 120) - [0, back_m, 0]
+    aircraft.fly(straight(start, 0, 0), 1, BIAS, extra=lambda t: HOME)
+    assert aircraft.miss(aircraft.fires()[0]) > 40
+    assert_every_radius_holds(aircraft)
+    (record,) = Aircraft(world).resume(aircraft).pipeline.registry.records.values()
+    assert record.whereabouts()[0] == aircraft.fires()[0].position
+
+
+def test_the_radius_allows_for_a_fixed_mount_that_was_never_calibrated():
+    def aim(state):
+        return turned(state.axes(), 0, -87, 2)
+
+    world = replace(FLAT, fires=(Blaze(0, 0),))
+    aircraft = Aircraft(world, rgb=UNMEASURED).fly(lane(0, 0, 0, 0, height=200), 1, aim=aim)
+    assert aircraft.miss(aircraft.fires()[0]) > 9
+    assert_every_radius_holds(aircraft)
 
 
 @pytest.mark.parametrize("profile", ["patrol", "mopup"])
@@ -126,8 +157,7 @@ def test_a_gps_that_jumps_200_m_for_a_moment_leaves_no_phantom(profile, jump_fro
     aircraft.fly(HOVER, 5, glitch=lambda t: (200, 0) if 0 <= t - jump_from_s < 0.4 else (0, 0))
     (fire,) = aircraft.fires()
     assert aircraft.miss(fire) < 1 and fire.position.error_m < 8
-    for told in (each for each in aircraft.messages if each.type == "fire"):
-        assert aircraft.miss(told) < told.position.error_m
+    assert_every_radius_holds(aircraft)
 
 
 @pytest.mark.parametrize("profile", ["patrol", "mopup"])

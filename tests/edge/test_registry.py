@@ -155,7 +155,7 @@ def test_300_embers_keep_their_ids_over_three_sorties_with_the_power_off_between
             heading = 180 * ((lane + sortie) % 2)
             start = world.point(across, 105, 60) - 140 * turned(LEVEL_FACING_NORTH, heading, 0)[0]
             bias = Bias(east, north, height=1, heading=1.5, pitch=0.4, timing=0.04, noise=0.15)
-            aircraft.fly(straight(start, heading, 10), 28, bias)
+            aircraft.fly(straight(start, heading, 10), 28, bias, fps=2)
         journal.write(entries)
         fires = [record.announced for record in journal.read().fires]
         places = np.array([world.east_north(f.position.lat, f.position.lon) for f in fires])

@@ -196,9 +196,10 @@ class FireRecord:
 
     def _add_whereabouts(self, observation: Observation) -> None:
         place = observation.place
-        if place and place.footprint:
-            self._add_footprint(place.footprint, place.error_m)
         fix = observation.fix
+        if place and place.footprint:
+            margin_m = fix.margin_m if fix else 0
+            self._add_footprint(place.footprint, math.hypot(place.error_m, margin_m))
         if observation.sightline:
             fix = self._add_sightline(observation.sightline)
         if fix is None:

@@ -17,24 +17,31 @@ MAX_STRETCH = 0.7  # a range that is this unsure, as a share of itself, makes on
 # On real terrain that shows slopes and ridges, which a derivative would not.
 DIP_SIGMAS = np.array([0, -2, 2, 0, 0])
 LIFT_SIGMAS = np.array([0, 0, 0, 2, -2])
-STEEPER = 2
+STEEPER = 2  # the place of the steeper ray in those rows
+STEEPEST = 3  # times `terrain.slope`: the hillside that a stated radius allows for
+DEEPEST_VALLEY_M = 150.0  # that it allows for, unless the aircraft is higher than this
 
 
 @dataclass(frozen=True)
 class Heights:
     """For each ray, how far below the aircraft it ends, give or take; NaN leaves it to the ground.
 
-    `solved` marks those that the target's own rays gave.
+    `solved` marks those that the target's own rays gave. The others were solved for something
+    else, `assumed_level_m` away.
     """
 
     clearances: Array
     errors: Array
     solved: Array
+    assumed_level_m: Array
 
 
 @dataclass(frozen=True)
 class Casts:
-    """A row for each ray. Where it is not `sure`, only `tilts` and `least_reaches` hold."""
+    """Where rays land, a row for each. If it is not `sure`, only `tilts` and `least_reaches` hold.
+
+    `hillside_shifts` is how far each would move if the ground that is assumed level were steep.
+    """
 
     sure: Array
     distances: Array
@@ -43,6 +50,7 @@ class Casts:
     tilts: Array
     covariances: Array
     solved_errors: Array
+    hillside_shifts: Array
 
 
 def cast(
@@ -53,18 +61,18 @@ def cast(
     heights: Heights | None,
     settings: Settings,
 ) -> Casts:
-    """`tilts` is each ray's error in radians."""
+    """Land each ray on the ground or at its given height. `tilts` is its error in radians."""
     errors = settings.errors
     unknown = np.full(len(rays), np.nan)
-    heights = heights or Heights(unknown, unknown, np.zeros(len(rays), bool))
+    heights = heights or Heights(unknown, unknown, np.zeros(len(rays), bool), unknown)
     given = np.isfinite(heights.clearances)
     azimuths = np.arctan2(rays[:, 0], rays[:, 1])
     along = np.column_stack([np.sin(azimuths), np.cos(azimuths)])
     dips = np.arcsin(np.clip(-rays[:, 2:], -1, 1)) + tilts[:, None] * DIP_SIGMAS
 
     distances = _distances(along, dips[:, :1], np.zeros((len(rays), 1)), ground, heights)[:, 0]
-    terrain_errors = ground.errors_m(np.nan_to_num(distances)[:, None] * rays[:, :2])
-    terrain_errors = np.where(given, heights.errors, terrain_errors)
+    landings = np.nan_to_num(distances)[:, None] * rays[:, :2]
+    terrain_errors = np.where(given, heights.errors, ground.errors_m(landings))
     height_errors = np.hypot(math.hypot(errors.height_m, here.height_error_m), terrain_errors)
     lifts = height_errors[:, None] * LIFT_SIGMAS
     reaches = _distances(along, dips, lifts, ground, heights) * np.cos(dips)
@@ -75,11 +83,22 @@ def cast(
     covariances = _covariances(along, along_errors, across_errors, here, settings)
     sure = shifts.max(1) < MAX_STRETCH * distances
     sure &= reaches[:, 0] <= settings.fires.max_range_m
-    sure &= np.where(given, heights.clearances, ground.clearance_m) >= MIN_CLEARANCE_M
+    clearances = np.where(given, heights.clearances, ground.clearance_m)
+    sure &= clearances >= MIN_CLEARANCE_M
     # Half the steeper ray's reach, since the ground may rise where it is not mapped.
     least = np.fmin(reaches[:, STEEPER] / 2, settings.fires.max_range_m).clip(0)
     solved_errors = np.where(heights.solved, heights.errors, np.nan)
-    return Casts(sure, distances, reaches[:, 0], least, tilts, covariances, solved_errors)
+    runs = np.where(given, heights.assumed_level_m, ground.assumed_level_m(landings))
+    hillside = _hillside_shifts(dips[:, 0], runs, clearances, STEEPEST * settings.terrain.slope)
+    return Casts(sure, distances, reaches[:, 0], least, tilts, covariances, solved_errors, hillside)
+
+
+def _hillside_shifts(dips: Array, runs: Array, clearances: Array, slope: float) -> Array:
+    """Downhill is the worst case, since the ground goes on falling as the ray chases it."""
+    leans = 1 / np.tan(dips.clip(1e-3))
+    drops = slope * runs / np.maximum(1 - slope * leans, 1e-3)
+    shifts: Array = leans * np.minimum(drops, np.maximum(clearances, DEEPEST_VALLEY_M))
+    return shifts
 
 
 def _distances(along: Array, dips: Array, lifts: Array, ground: Ground, heights: Heights) -> Array:
@@ -95,12 +114,12 @@ def _distances(along: Array, dips: Array, lifts: Array, ground: Ground, heights:
 def _covariances(
     along: Array, along_errors: Array, across_errors: Array, here: Location, settings: Settings
 ) -> Array:
+    """Each landing's own errors, and those of the aircraft's position and timing."""
     errors = settings.errors
     lengthwise = along * along_errors[:, None]
     sideways = along[:, ::-1] * [1, -1] * across_errors[:, None]
     timing = np.multiply(here.velocity, errors.timing_s)
     common = np.outer(timing, timing) + np.eye(2) * (errors.position_m**2 + here.error_m**2)
-    covariances: Array = common + sum(
-        each[:, :, None] * each[:, None] for each in (lengthwise, sideways)
-    )
+    own = sum(each[:, :, None] * each[:, None] for each in (lengthwise, sideways))
+    covariances: Array = common + own
     return covariances

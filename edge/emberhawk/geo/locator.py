@@ -20,6 +20,7 @@ from emberhawk.settings.cameras import section_of
 from emberhawk.settings.location import MountSettings
 
 AIRBORNE_M = 10.0
+CALIBRATED_KEYS = {"delay_s", "yaw_offset_deg", "pitch_offset_deg", "roll_offset_deg"}
 UNSTEADY_MOUNT_DEG = 8.0  # how far an aircraft tilts, where its attitude is unknown
 
 
@@ -70,6 +71,7 @@ class Locator:
             ground=ground_under(here, t, self.poses, relief, self._settings),
             settings=self._settings,
             delay_measured="delay_s" in own.model_fields_set,
+            mount_measured=self._follows_gimbal or bool(CALIBRATED_KEYS & own.model_fields_set),
             reshaped_by=reshaped_by,
         )
 

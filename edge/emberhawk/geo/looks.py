@@ -12,15 +12,20 @@ from emberhawk.geo.earth import heading_vector, moved, offset, radius_95, wrappe
 from emberhawk.messages import Bearing, Position
 
 MIN_CROSSING_DEG = 12.0
+CROSSING_OVER_ERROR = 4  # two bearings cross if they differ by this many of their errors
 MAX_CROSSING_M = 20_000.0
 NEARER_SHARE = 0.25  # of `beyond_m`: an unmapped hillside can bring a fire nearer, but not so much
 # Video whose delay nobody has measured is taken to be from 0 to this many seconds late.
 LONGEST_DELAY_S = 0.7
 DELAY_SIGMA_S = LONGEST_DELAY_S / 2
+SIGMAS_95 = 1.96  # along one axis
+SCATTER_95 = 3  # the square of a 95% radius, over the mean square distance
+BETTER_PIN = 0.9  # the aircraft's own place replaces an earlier one with this share of its radius
+WEIGHT_POWER = -3  # of a fix's variance, so that the best looks count far more than the rest
 
 
 class Grade(IntEnum):
-    """A better grade of evidence replaces a worse one; equal grades are averaged."""
+    """What a place rests on. A better grade replaces a worse one; equal grades are averaged."""
 
     AIRCRAFT = 0  # the camera's direction is unknown
     SMOKE = 1  # a plume's base, or crossed bearings
@@ -33,6 +38,10 @@ class Fix:
 
     Only `noise` is new with each look. `drift` is the aircraft's velocity, if the video's delay is
     unmeasured. `height_error_m` is set where the fire's own rays gave its height.
+
+    `margin_m` is how much further out it may be on a hillside that was assumed level, or through a
+    mount that was never calibrated. People are told the radius with the margin. Fires are told
+    apart without it, since both mistakes move neighbours alike.
     """
 
     lat: float
@@ -45,6 +54,7 @@ class Fix:
     range_m: float = 0
     drift: tuple[float, float] = (0, 0)
     height_error_m: float | None = None
+    margin_m: float = 0
 
     @cached_property
     def covariance(self) -> Array:
@@ -53,6 +63,7 @@ class Fix:
 
     @cached_property
     def radius_m(self) -> float:
+        """Of the circle that holds the truth 95 times in 100."""
         return radius_95(self.covariance)
 
     @cached_property
@@ -73,16 +84,20 @@ class Sightline:
     ground_alt_m: float | None
 
     def bearing(self) -> Bearing:
-        angles = {
-            "azimuth_deg": round(self.azimuth_deg, 1) % 360,
-            "error_deg": round(1.96 * self.error_deg, 1),
-        }
-        return Bearing(lat=round(self.lat, 7), lon=round(self.lon, 7), **angles)
+        """As a message gives it."""
+        return Bearing(
+            lat=round(self.lat, 7),
+            lon=round(self.lon, 7),
+            azimuth_deg=round(self.azimuth_deg, 1) % 360,
+            error_deg=round(SIGMAS_95 * self.error_deg, 1),
+        )
 
     def loosened(self, factor: float, beyond_m: float) -> "Sightline":
+        """With this many times the error, and another least range."""
         return replace(self, error_deg=factor * self.error_deg, beyond_m=beyond_m)
 
     def passes(self, lat: float, lon: float, radius_m: float) -> bool:
+        """Whether it may point at something in this circle."""
         east, north = offset(self.lat, self.lon, (lat, lon))
         ahead = heading_vector(self.azimuth_deg)
         along = east * ahead[0] + north * ahead[1]
@@ -97,9 +112,11 @@ Look = Fix | Sightline | None
 def cross(a: Sightline, b: Sightline) -> Fix | None:
     """Where two bearings meet, if they differ by well more than their errors."""
     angle = abs(float(wrapped(a.azimuth_deg - b.azimuth_deg)))
-    if min(angle, 180 - angle) < max(MIN_CROSSING_DEG, 4 * math.hypot(a.error_deg, b.error_deg)):
+    errors = math.hypot(a.error_deg, b.error_deg)
+    if min(angle, 180 - angle) < max(MIN_CROSSING_DEG, CROSSING_OVER_ERROR * errors):
         return None
-    u, v = heading_vector(a.azimuth_deg), heading_vector(b.azimuth_deg)
+    u = heading_vector(a.azimuth_deg)
+    v = heading_vector(b.azimuth_deg)
     ranges = np.linalg.solve(np.column_stack([u, -v]), offset(a.lat, a.lon, (b.lat, b.lon)))
     least = NEARER_SHARE * np.array([a.beyond_m, b.beyond_m])
     if (ranges <= least).any() or ranges.max() > MAX_CROSSING_M:
@@ -130,9 +147,10 @@ class Estimate:
     @property
     def radius_m(self) -> float:
         """Fixes that disagree by more than the error model allows have the last word."""
-        return max(self.mean.radius_m, math.sqrt(3 * self.scatter))
+        return max(self.mean.radius_m, math.sqrt(SCATTER_95 * self.scatter))
 
     def refined(self, fix: Fix) -> "Estimate":
+        """With one more look."""
         if self._gives_way_to(fix):
             return Estimate.of(fix)
         if fix.grade < self.mean.grade or fix.grade == Grade.AIRCRAFT:
@@ -144,19 +162,21 @@ class Estimate:
         return Estimate(_blend(self.mean, fix, step, share), weight, scatter)
 
     def position(self) -> Position:
+        """As a message gives it."""
         mean = self.mean
         return Position(
             lat=round(mean.lat, 7),
             lon=round(mean.lon, 7),
             alt_msl_m=None if mean.alt_msl_m is None else round(mean.alt_msl_m, 1),
-            error_m=round(self.radius_m, 1),
+            error_m=round(math.hypot(self.radius_m, mean.margin_m), 1),
         )
 
     def _gives_way_to(self, fix: Fix) -> bool:
+        """Whether the fix is so much better that the earlier looks should be forgotten."""
         if fix.grade != self.mean.grade:
             return fix.grade > self.mean.grade
         if fix.grade == Grade.AIRCRAFT:
-            return fix.radius_m < 0.9 * self.radius_m
+            return fix.radius_m < BETTER_PIN * self.radius_m
         newly_solved = fix.height_error_m is not None and self.mean.height_error_m is None
         if not newly_solved:
             return False
@@ -185,6 +205,7 @@ def _blend(old: Fix, new: Fix, step: Array, share: float) -> Fix:
         size_m=between(old.size_m, new.size_m),
         drift=(between(old.drift[0], new.drift[0]), between(old.drift[1], new.drift[1])),
         height_error_m=min(height_errors, default=None),
+        margin_m=between(old.margin_m, new.margin_m),
     )
 
 
@@ -194,4 +215,4 @@ def _delay_covariance(drift: tuple[float, float]) -> Array:
 
 
 def _weight(fix: Fix) -> float:
-    return float(fix.covariance[0, 0] + fix.covariance[1, 1]) ** -3
+    return float(fix.covariance[0, 0] + fix.covariance[1, 1]) ** WEIGHT_POWER

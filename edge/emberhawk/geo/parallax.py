@@ -15,7 +15,8 @@ from emberhawk.geo.ground import Level
 from emberhawk.geo.plane import Plane
 from emberhawk.geo.view import Targets, View
 
-LEAST_RAYS, MOST_RAYS = 4, 24
+LEAST_RAYS = 4
+MOST_RAYS = 24  # then every other one is dropped
 STEADY_RAYS = 7  # fewer can be far out together, so they yield to a height that was solved nearby
 INDEPENDENT_RAYS = 3  # neighbouring rays share their errors, so no fan is worth more than this
 LEAST_STEP_M = 1.0  # a ray from about the same place says nothing new
@@ -26,13 +27,18 @@ WORST_ERROR = 0.2  # of the height: with a larger error it counts as unsolved
 STRAY = 3.0  # rays that miss by this many times their noise are not all to one thing
 SCALE_ERROR = 0.02  # of the height: what a slightly wrong lens or tilt does to any fan
 STEEP = 1.5  # times `terrain.slope`: a solved height is most needed where the ground is steep
-BLOCK_DEG, CELL_DEG = 0.005, 0.0003  # one height is kept in each cell, and found by its block
+CELL_DEG = 0.0003  # one height is kept in each cell
+BLOCK_DEG = 0.005  # and found by its block
 NEAREST_HEIGHTS = 64
+FAN_DISAGREES = 3  # a fan overrules a guess that is this many of its errors away
+KNOWN_DISAGREES = 2  # a known height overrules level ground that is this many of its errors away
+
+Cell = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class SolvedHeight:
-    """On the scale of `View.altitude_m`, with one standard deviation."""
+    """A fire's height on the scale of `View.altitude_m`, with one standard deviation."""
 
     altitude_m: float
     error_m: float
@@ -40,7 +46,7 @@ class SolvedHeight:
 
 @dataclass(frozen=True)
 class _Ray:
-    """Points on the level are complex numbers: east, and north as the imaginary part."""
+    """One ray of a fan. Points are complex numbers: east, and north as the imaginary part."""
 
     origin: complex
     altitude_m: float
@@ -62,7 +68,7 @@ class RayFan:
         return len(self._rays) < STEADY_RAYS
 
     def add(self, t: float, origin: Array, altitude_m: float, ray: Array, error: float) -> None:
-        """`origin` is on its plane, and `error` in radians."""
+        """Take a ray and solve again. `origin` is on the fan's plane, and `error` in radians."""
         if t - self._t > LONGEST_PAUSE_S:
             self._rays = []
             self.height = None
@@ -89,7 +95,10 @@ def _crossing(rays: list[_Ray]) -> SolvedHeight | None:
     leans = _centred([ray.lean for ray in rays])
     at_top = _centred([ray.origin + ray.lean * (ray.altitude_m - top) for ray in rays])
     parallax = -_dot(origins, leans)
-    if parallax <= 0 or (clearance := _dot(origins, at_top) / parallax) < MIN_CLEARANCE_M:
+    if parallax <= 0:
+        return None
+    clearance = _dot(origins, at_top) / parallax
+    if clearance < MIN_CLEARANCE_M:
         return None
     misses = [point + lean * clearance for point, lean in zip(at_top, leans, strict=True)]
     scatter = math.sqrt(_dot(misses, misses) / (count - 2))
@@ -114,10 +123,10 @@ class HeightSolver:
     """Without a terrain file, solves fires' heights, and takes them for the ground round about."""
 
     def __init__(self) -> None:
-        self._blocks: dict[tuple[int, int], dict[tuple[int, int], tuple[float, ...]]]
-        self._blocks = defaultdict(dict)
+        self._blocks: dict[Cell, dict[Cell, tuple[float, ...]]] = defaultdict(dict)
 
     def remember(self, lat: float, lon: float, height: SolvedHeight) -> None:
+        """Keep a height, for whatever is seen near this place later."""
         cell = _cell(lat, lon, CELL_DEG)
         block = self._blocks[_cell(lat, lon, BLOCK_DEG)]
         block[cell] = (lat, lon, height.altitude_m, height.error_m)
@@ -128,7 +137,7 @@ class HeightSolver:
             return view
         middle = view.rays(np.array([view.size]) / 2)[0]
         known = self._known_near(view)
-        best, errors = _best_known(known, middle, view)
+        best, errors, _ = _best_known(known, middle, view)
         if np.isnan(errors[0]):
             return view
         east, north, clearance, error = known[best[0]].tolist()
@@ -142,7 +151,7 @@ class HeightSolver:
         if not (view.heading_known and isinstance(view.ground, Level)):
             return None
         known = self._known_near(view)
-        best, errors = _best_known(known, targets.rays, view)
+        best, errors, misses = _best_known(known, targets.rays, view)
         clearances = np.where(np.isnan(errors), np.nan, known[best, 2] if len(known) else np.nan)
         solved = np.zeros(len(fans), bool)
         guesses = np.where(np.isnan(errors), view.ground.clearance_m, clearances)
@@ -152,15 +161,15 @@ class HeightSolver:
             fan = fans[row]
             if fan and fan.is_young and errors[row] < STRAY * height.error_m:
                 continue
-            disagrees = abs(clearance - guesses[row]) > 3 * height.error_m
+            disagrees = abs(clearance - guesses[row]) > FAN_DISAGREES * height.error_m
             if disagrees or height.error_m < guess_errors[row]:
                 solved[row] = True
                 clearances[row] = clearance
                 errors[row] = height.error_m
-        return Heights(clearances, errors, solved)
+        return Heights(clearances, errors, solved, np.where(solved, 0, misses))
 
     def _known_near(self, view: View) -> Array:
-        """Rows of east, north, clearance and error."""
+        """The heights solved round the aircraft, as rows of east, north, clearance and error."""
         lat, lon = _cell(view.here.lat, view.here.lon, BLOCK_DEG)
         around = product(range(lat - 1, lat + 2), range(lon - 1, lon + 2))
         found = [row for block in around for row in self._blocks.get(block, {}).values()]
@@ -174,7 +183,7 @@ class HeightSolver:
 def _extend_fans(
     view: View, t: float, targets: Targets, fans: Sequence[RayFan | None]
 ) -> dict[int, SolvedHeight]:
-    """Gives the heights of those that are solved, by row."""
+    """Add each target's ray to its fan. Gives the heights that are solved, by row."""
     if max(view.here.error_m, view.here.height_error_m) > WORST_GPS_M:
         return {}
     errors = np.hypot(targets.errors / 2, math.hypot(PIXEL_NOISE, view.turning_error)).tolist()
@@ -189,20 +198,21 @@ def _extend_fans(
     return heights
 
 
-def _best_known(known: Array, rays: Array, view: View) -> tuple[Array, Array]:
-    """For each ray, the known height that it passes nearest, and its error there.
+def _best_known(known: Array, rays: Array, view: View) -> tuple[Array, Array, Array]:
+    """For each ray, the known height that it passes nearest, its error there, and how near.
 
     The error is NaN where the view's own ground is the better guide.
     """
     if not len(known):
-        return np.zeros(len(rays), int), np.full(len(rays), np.nan)
+        return np.zeros(len(rays), int), np.full(len(rays), np.nan), np.zeros(len(rays))
     landings = _leans(rays)[:, None] * known[:, 2:3]
     misses = np.linalg.norm(landings - known[:, :2], axis=2)
     best = misses.argmin(1)
-    errors = np.hypot(known[best, 3], STEEP * view.settings.terrain.slope * misses.min(1))
+    nearest = misses.min(1)
+    errors = np.hypot(known[best, 3], STEEP * view.settings.terrain.slope * nearest)
     level_errors = _level_errors(view, rays)
-    disagrees = np.abs(known[best, 2] - view.ground.clearance_m) > 2 * level_errors
-    return best, np.where((errors < level_errors) | disagrees, errors, np.nan)
+    disagrees = np.abs(known[best, 2] - view.ground.clearance_m) > KNOWN_DISAGREES * level_errors
+    return best, np.where((errors < level_errors) | disagrees, errors, np.nan), nearest
 
 
 def _level_errors(view: View, rays: Array) -> Array:
@@ -210,9 +220,10 @@ def _level_errors(view: View, rays: Array) -> Array:
 
 
 def _leans(rays: Array) -> Array:
+    """Each ray's travel east and north for a metre of descent."""
     leans: Array = rays[:, :2] / np.maximum(-rays[:, 2:], LEAST_DIP)
     return leans
 
 
-def _cell(lat: float, lon: float, size_deg: float) -> tuple[int, int]:
+def _cell(lat: float, lon: float, size_deg: float) -> Cell:
     return math.floor(lat / size_deg), math.floor(lon / size_deg)

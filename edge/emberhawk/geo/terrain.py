@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -18,13 +19,19 @@ MAX_CELLS = 1024
 FINEST_M = 2.0
 MAX_READ_CELLS = 2048  # a side; a finer file is thinned as it is read
 # Land lies between these. Files mark voids with -32768, -9999 and the like, and forget to say so.
-LOWEST_M, HIGHEST_M = -450, 8900
+LOWEST_M = -450
+HIGHEST_M = 8900
+METRES_A_DEGREE = 111_000
+CELLS_A_SAMPLE = 3  # along one of the file's own cells
 METRES_IN = {"ft": 0.3048, "foot": 0.3048, "feet": 0.3048, "us survey foot": 1200 / 3937}
 
 
 @dataclass(frozen=True)
 class Relief:
-    """Rows run north to south. Holes are filled from their edges; `gaps` is metres to real data."""
+    """A square of heights about a point. Rows run north to south.
+
+    Holes are filled from their edges, and `gaps` gives each cell's metres to real data.
+    """
 
     lat: float
     lon: float
@@ -32,13 +39,20 @@ class Relief:
     heights: Array
     gaps: Array
 
+    @cached_property
+    def span_m(self) -> tuple[float, float]:
+        """Its lowest and highest heights."""
+        return float(self.heights.min()), float(self.heights.max())
+
     def sample(self, grid: Array, east_north: Array) -> Array:
         """`heights` or `gaps` at an array of rows of points, which count from the centre."""
-        cells = east_north * [1, -1] / self.cell_m + (len(grid) - 1) / 2
-        x, y = np.moveaxis(cells.astype(np.float32), -1, 0)
+        middle = (len(grid) - 1) / 2
+        x = (middle + east_north[..., 0] / self.cell_m).astype(np.float32)
+        y = (middle - east_north[..., 1] / self.cell_m).astype(np.float32)
         return cv2.remap(grid, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def height_at(self, lat: float, lon: float) -> float | None:
+        """None outside the square, and in a hole."""
         point = offset(self.lat, self.lon, (lat, lon))[None, None]
         outside = np.abs(point).max() > self.cell_m * len(self.heights) / 2
         if outside or self.sample(self.gaps, point).item() > self.cell_m:
@@ -74,9 +88,10 @@ class TerrainFile:
         self._relief: Relief | None = None
 
     def around(self, lat: float, lon: float) -> Relief | None:
-        """None where the file holds nothing."""
+        """The square that holds this place; None where the file holds nothing."""
         if self._centre is None or np.abs(offset(*self._centre, (lat, lon))).max() > DRIFT_M:
-            self._centre, self._relief = (lat, lon), None
+            self._centre = (lat, lon)
+            self._relief = None
             try:
                 self._relief = self._cut(lat, lon)
             except Exception:  # GDAL's errors share no narrower base
@@ -84,6 +99,7 @@ class TerrainFile:
         return self._relief
 
     def _cut(self, lat: float, lon: float) -> Relief | None:
+        """Resample the file to a square of metres about this place, and fill its holes."""
         from rasterio import Affine
         from rasterio.warp import Resampling, reproject
 
@@ -92,9 +108,10 @@ class TerrainFile:
         if part is None:
             return None
         crs = self._file.crs
-        metres_per_unit = 111_000 if crs.is_geographic else crs.linear_units_factor[1]
+        metres_per_unit = METRES_A_DEGREE if crs.is_geographic else crs.linear_units_factor[1]
         native_m = self._file.res[1] * metres_per_unit
-        cells = min(math.ceil(2 * self._half_m / max(native_m / 3, FINEST_M)) + 1, MAX_CELLS)
+        wanted_m = max(native_m / CELLS_A_SAMPLE, FINEST_M)
+        cells = min(math.ceil(2 * self._half_m / wanted_m) + 1, MAX_CELLS)
         cell_m = 2 * self._half_m / cells
         heights = np.full((cells, cells), np.nan, np.float32)
         source, source_transform = part

@@ -12,19 +12,25 @@ from emberhawk.geo.casting import MIN_CLEARANCE_M, PIXEL_NOISE, Casts, Heights, 
 from emberhawk.geo.earth import moved, radius_95
 from emberhawk.geo.ground import Ground
 from emberhawk.geo.lens import Lens
-from emberhawk.geo.looks import DELAY_SIGMA_S, Fix, Grade, Look, Sightline
+from emberhawk.geo.looks import DELAY_SIGMA_S, SCATTER_95, Fix, Grade, Look, Sightline
 from emberhawk.geo.poses import Location, Turning
 from emberhawk.geo.sun import sun_direction
 from emberhawk.messages import Sighting
 from emberhawk.settings import Settings
 
 # How far the fire may be from the point taken for it, as a share of the box.
-FLAME_SLACK, BASE_SLACK, PLUME_SLACK = 0.1, 0.15, 0.35
+FLAME_SLACK = 0.1
+BASE_SLACK = 0.15  # of a plume that is seen from the side
+PLUME_SLACK = 0.35  # of one that is seen from above
 FROM_ABOVE_DEG = 55.0  # steeper than this, a plume's box does not show which end is its base
 LOW_SMOKE_DEG = 8.0  # flatter than this, a plume's base is likely behind something
 SUNSET_DEG = 1.0  # refraction and height show the sun until it is this far below level
 EDGE_SHARE = 0.01  # of the picture's height: a point this near its edge is cut off
 WORST_CASE_SIGMAS = 1.5  # a lens's doubt is given as its worst case
+UNCALIBRATED_MOUNT_DEG = 3.7  # 95 in 100 fixed mounts that nobody has measured are out by less
+SIGMAS_IN_DISC = 2.45  # the 95% radius of a round error
+SUN_RADIUS_DEG = 1.0  # with its glare
+# As shares of a box: its middle, bottom, top, left and right.
 BOX_POINTS = np.array([[0.5, 0.5], [0.5, 1], [0.5, 0], [0, 0.5], [1, 0.5]])
 FRAME_EDGE = np.array([[0, 0], [0.5, 0], [1, 0], [1, 0.5], [1, 1], [0.5, 1], [0, 1], [0, 0.5]])
 
@@ -42,8 +48,9 @@ class Targets:
 
 @dataclass(frozen=True)
 class View:
-    """Without `heading_known`, only the tilt of `camera` is right. Without `camera`, nothing is.
+    """Where a camera was and how it pointed, for one frame.
 
+    Without `heading_known`, only the tilt of `camera` is right. Without `camera`, nothing is.
     Points on the ground are metres east and north of the aircraft.
     """
 
@@ -56,6 +63,7 @@ class View:
     ground: Ground
     settings: Settings
     delay_measured: bool = True
+    mount_measured: bool = True
     reshaped_by: float = 1  # how much wider the frame is than the camera's own shape
 
     @property
@@ -76,12 +84,13 @@ class View:
         return self.camera.rate * math.hypot(self.settings.errors.timing_s, delay_s)
 
     def locate(self, sighting: Sighting) -> Look:
+        """The place of one sighting, or its direction."""
         return self.locate_all([sighting])[0]
 
     def locate_all(
         self, sightings: Sequence[Sighting], heights: Heights | None = None
     ) -> list[Fix | Sightline]:
-        """`heights` says how far below the aircraft some of them are, in place of `ground`."""
+        """Each sighting's place or direction. `heights` stands in for the ground under some."""
         unaimed_m = self.settings.fires.unaimed_radius_m
         if self.camera is None or not sightings:
             return [self._near_aircraft(unaimed_m)] * len(sightings)
@@ -96,12 +105,14 @@ class View:
         ]
 
     def is_sun(self, sighting: Sighting, utc: float) -> bool:
-        """Smoke across the sun is still smoke, and what lies below the horizon is never the sun."""
+        """Whether it lies where the sun is. Smoke never does, nor anything below the horizon."""
         if not self.heading_known or sighting.label == "smoke" or not self._shows_sky:
             return False
         ray = self.targets([sighting]).rays[0]
         sun = sun_direction(self.here.lat, self.here.lon, utc)
-        near = math.dist(ray, sun) < math.radians(1 + 2 * self.settings.errors.heading_deg)
+        near = math.dist(ray, sun) < math.radians(
+            SUN_RADIUS_DEG + 2 * self.settings.errors.heading_deg
+        )
         return near and min(ray[2], sun[2]) > -math.radians(SUNSET_DEG)
 
     @cached_property
@@ -129,6 +140,14 @@ class View:
         casts = self._cast(rays, lens_errors / WORST_CASE_SIGMAS, None)
         return radius_95(casts.covariances[0]) if casts.sure[0] else math.inf
 
+    @cached_property
+    def looks_from_side(self) -> bool:
+        """Whether plumes stand upright in the picture, with their bases lowest."""
+        if self.camera is None:
+            return False
+        middle = self.rays(np.array([self.size]) / 2)[0][0]
+        return bool(-middle[2] <= math.sin(math.radians(FROM_ABOVE_DEG)))
+
     def ground_points(self, pixels: Array) -> Array:
         """Where each pixel meets the ground; NaN where it does not, or only out of range."""
         if not self.heading_known or self.ground.clearance_m < MIN_CLEARANCE_M:
@@ -144,10 +163,10 @@ class View:
         casts = self._cast(rays, lens_errors / WORST_CASE_SIGMAS, None)
         delay_variance = (DELAY_SIGMA_S * math.hypot(*self.drift)) ** 2
         variances = np.trace(casts.covariances, axis1=1, axis2=2) + delay_variance
-        return np.where(casts.sure, np.sqrt(3 * variances), np.nan)
+        return np.where(casts.sure, np.sqrt(SCATTER_95 * variances), np.nan)
 
     def metres_per_pixel(self, pixels: Array) -> Array:
-        """Across the line of sight at the ground, at the widest that the lens may be."""
+        """Each pixel's width at the ground, at the widest that the lens may be."""
         if self.camera is None:
             return np.full(len(pixels), np.nan)
         rays, lens_errors = self.rays(pixels)
@@ -169,7 +188,7 @@ class View:
         return (rays @ self.camera.rotation.T)[:, [1, 0, 2]] * [1, 1, -1], errors
 
     def targets(self, sightings: Sequence[Sighting]) -> Targets:
-        """A flame is at its box's centre, and a plume that is seen from the side at its base."""
+        """The rays to sightings: a box's centre, or the base of a plume seen from the side."""
         boxes = np.reshape([sighting.box for sighting in sightings], (-1, 2, 1, 2))
         pixels = boxes[:, 0] + BOX_POINTS * (boxes[:, 1] - boxes[:, 0])
         rays, lens_errors = self.rays(pixels.reshape(-1, 2))
@@ -222,7 +241,15 @@ class View:
             range_m=distance,
             drift=self.drift,
             height_error_m=None if math.isnan(solved_to) else solved_to,
+            margin_m=self._margin_m(ray, distance, float(casts.hillside_shifts[row])),
         )
+
+    def _margin_m(self, ray: Array, distance: float, hillside_shift_m: float) -> float:
+        if self.mount_measured:
+            return hillside_shift_m
+        descent = max(-float(ray[2]), math.sin(math.radians(LOW_SMOKE_DEG)))
+        mount_shift_m = math.radians(UNCALIBRATED_MOUNT_DEG) * distance / descent
+        return math.hypot(hillside_shift_m, mount_shift_m)
 
     def _sightline(self, targets: Targets, casts: Casts, row: int) -> Sightline:
         east, north, up = targets.rays[row].tolist()
@@ -238,8 +265,9 @@ class View:
         )
 
     def _near_aircraft(self, radius_m: float) -> Fix:
+        """For want of a direction: the aircraft's own place, with this radius."""
         position_error = math.hypot(self.settings.errors.position_m, self.here.error_m)
-        shared = np.eye(2) * ((radius_m / 2.45) ** 2 + position_error**2)
+        shared = np.eye(2) * ((radius_m / SIGMAS_IN_DISC) ** 2 + position_error**2)
         alt = self._altitude(self.ground.clearance_m)
         return Fix(self.here.lat, self.here.lon, alt, shared, np.zeros((2, 2)), Grade.AIRCRAFT)
 

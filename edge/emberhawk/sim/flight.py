@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -76,13 +77,13 @@ class Eye:
     hfov_deg: float
     size: tuple[int, int]
 
-    @property
+    @cached_property
     def focal(self) -> float:
         return self.size[0] / 2 / math.tan(math.radians(self.hfov_deg) / 2)
 
     def project(self, point: Array) -> tuple[float, float, float]:
         """The point's x and y in the picture, and the pixels in a metre there: negative behind."""
-        forward, right, down = self.axes @ (point - self.position)
+        forward, right, down = (self.axes @ (point - self.position)).tolist()
         scale = self.focal / (forward or 1e-9)
         return self.size[0] / 2 + right * scale, self.size[1] / 2 + down * scale, scale
 

@@ -29,6 +29,7 @@ class StoredPlace(BaseModel):
     size_m: float
     drift_m_s: tuple[float, float] = (0, 0)
     height_error_m: float | None = None
+    margin_m: float = 0
 
 
 class StoredBearing(BaseModel):
@@ -159,6 +160,7 @@ def _stored_place(estimate: Estimate) -> StoredPlace:
         size_m=mean.size_m,
         drift_m_s=mean.drift,
         height_error_m=mean.height_error_m,
+        margin_m=mean.margin_m,
     )
 
 
@@ -173,6 +175,7 @@ def _estimate(place: StoredPlace) -> Estimate:
         size_m=place.size_m,
         drift=place.drift_m_s,
         height_error_m=place.height_error_m,
+        margin_m=place.margin_m,
     )
     return Estimate(mean, place.weight, place.scatter_m2)
 
