@@ -18,11 +18,11 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Event, Thread
 from typing import Any
 from urllib.request import urlopen
 
 import psutil  # type: ignore[import-untyped]
+from repeating import repeating
 
 from brokers import Broker  # type: ignore[import-not-found]
 from emberhawk.links.mqtt_link import MqttLink
@@ -134,23 +134,9 @@ class Page:
         self.places.update(key for key, place in changes["places"] if place)
 
 
-@contextmanager
-def flying(fleet: list[MadeUpAircraft]) -> Iterator[None]:
-    """Each reports once a second."""
-
-    def fly() -> None:
-        while not landed.wait(1):
-            for aircraft in fleet:
-                aircraft.report()
-
-    landed = Event()
-    thread = Thread(target=fly)
-    thread.start()
-    try:
-        yield
-    finally:
-        landed.set()
-        thread.join()
+def report_all(fleet: list[MadeUpAircraft]) -> None:
+    for aircraft in fleet:
+        aircraft.report()
 
 
 @contextmanager
@@ -216,7 +202,7 @@ def main() -> None:
             for number, name in enumerate(names)
         ]
         wait_until_delivered(fleet)
-        with flying(fleet):
+        with repeating(lambda: report_all(fleet), every_s=1):
             late_viewers, new_fires = measure(broker, fleet)
     rows = [
         ("A late viewer has every fire", late_viewers, LATE_VIEWER_LIMIT_S),

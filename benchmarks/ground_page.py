@@ -14,14 +14,15 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from io import BytesIO
 from tempfile import TemporaryDirectory
-from threading import Event, Lock, Thread
+from threading import Lock
 from typing import Any
 
 from PIL import Image
 from playwright.sync_api import Browser, Page, sync_playwright
+from repeating import repeating
 
 from emberhawk.geo.legs import LegBuilder
 from emberhawk.links.zeromq import ZeromqLink, free_endpoint
@@ -141,21 +142,13 @@ def station(fleet: list[Aircraft]) -> Iterator[str]:
                 process.terminate()
 
 
-@contextmanager
-def flying(fleet: list[Aircraft]) -> Iterator[None]:
+def flying(fleet: list[Aircraft]) -> AbstractContextManager[None]:
     def fly() -> None:
-        while not landed.wait(TICK_S):
-            for aircraft in fleet:
-                aircraft.fly(TICK_S)
-                aircraft.show()
+        for aircraft in fleet:
+            aircraft.fly(TICK_S)
+            aircraft.show()
 
-    landed, thread = Event(), Thread(target=fly)
-    thread.start()
-    try:
-        yield
-    finally:
-        landed.set()
-        thread.join()
+    return repeating(fly, TICK_S)
 
 
 def load(browser: Browser, address: str) -> tuple[Page, float]:

@@ -10,12 +10,14 @@ import random
 import statistics
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, closing
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from threading import Event, Thread
 from typing import Any
+
+from repeating import repeating
 
 import conversing  # type: ignore[import-not-found]
 from brokers import Broker  # type: ignore[import-not-found]
@@ -40,30 +42,20 @@ RADIO_TRIALS = 200
 PICTURE_LIMIT_S = 20
 
 
-@contextmanager
-def busy(link: Link) -> Iterator[None]:
+def busy(link: Link) -> AbstractContextManager[None]:
     """Ten detections, a preview and a status each second: several times what the line can carry."""
     frame = conversing.picture(1).jpeg
+    looks = count(1)
 
-    def fly() -> None:
-        looks = 0
-        while not landed.wait(0.1):
-            looks += 1
-            now = time.monotonic()
-            stamp = conversing.STAMP(now)
-            link.publish(Detection(**stamp, camera="rgb", frame=0, width=9, height=9, objects=[]))
-            if looks % 10 == 0:
-                link.publish(Preview(**stamp, camera="rgb", objects=[], jpeg=frame))
-                link.publish(conversing.status(now))
+    def look() -> None:
+        now = time.monotonic()
+        stamp = conversing.STAMP(now)
+        link.publish(Detection(**stamp, camera="rgb", frame=0, width=9, height=9, objects=[]))
+        if next(looks) % 10 == 0:
+            link.publish(Preview(**stamp, camera="rgb", objects=[], jpeg=frame))
+            link.publish(conversing.status(now))
 
-    landed = Event()
-    thread = Thread(target=fly)
-    thread.start()
-    try:
-        yield
-    finally:
-        landed.set()
-        thread.join()
+    return repeating(look, every_s=0.1)
 
 
 def seconds_until(viewer: Any, condition: Callable[[], object]) -> float:
