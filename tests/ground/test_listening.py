@@ -51,6 +51,15 @@ def test_an_aircraft_is_lost_blind_or_troubled(tmp_path):
         assert [ear.health(14), ear.health(16)] == [{"hawk-1": health}, {"hawk-1": "lost"}]
 
 
+def test_an_undated_fire_of_an_earlier_boot_is_not_taken_for_one_seen_just_now(tmp_path):
+    ear = Ear(tmp_path)
+    ear.hear(status())
+    ear.hear(fire(1, seen=None, boot="0000beef"))
+    ear.hear(fire(2, 500, seen=None))
+    earlier, present = ear.job.state.situation().places
+    assert (earlier.open, earlier.last, present.last.time) == (True, None, NOON)
+
+
 def test_an_aircraft_that_returns_is_not_shown_with_an_old_status(tmp_path):
     ear = Ear(tmp_path)
     ear.hear(status(problems=[FROZEN]))

@@ -165,6 +165,11 @@ class Fleet:
         link.incident = incident
         return link
 
+    def boots_of(self, vehicle: str, now: float) -> set[str]:
+        """The present boot of each aircraft of this name, where a current status gives it."""
+        links = (link for (name, _), own in self._links.items() if name == vehicle for link in own)
+        return {link.boot for link in links if link.current_status(now)}
+
     def forget_lost(self, now: float) -> None:
         """An endpoint that is left with no aircraft shows as silent."""
         for key, links in list(self._links.items()):

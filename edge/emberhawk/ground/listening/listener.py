@@ -9,7 +9,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 from emberhawk.geo.legs import Leg, LegBuilder, LegKey
 from emberhawk.ground.job.checks import MAX_NAME, check_fire, check_key, check_point
 from emberhawk.ground.job.pictures import SizedPicture
-from emberhawk.ground.job.reports import FireKey, Report, seconds
+from emberhawk.ground.job.reports import FireKey, Report, is_radio_name, seconds
 from emberhawk.ground.listening.alarms import Alarm
 from emberhawk.ground.listening.fleet import AircraftLink, Fleet
 from emberhawk.ground.store.jobs import Job
@@ -90,7 +90,8 @@ class Listener:
                 link.hear(now.monotonic)
             self._view(message, link, now.monotonic)
         if isinstance(message, Fire):
-            self.job.hear_report(Report.of(check_fire(message), self.utc(now)))
+            arrived = None if self._is_undated_repeat(message, now) else self.utc(now)
+            self.job.hear_report(Report.of(check_fire(message), arrived))
             self.job.set_active(now.calendar)
         elif isinstance(message, Picture):
             check_key(FireKey.of(message))
@@ -98,6 +99,13 @@ class Listener:
         elif isinstance(message, Coverage):
             key = LegKey(message.incident, message.boot, message.start_t)
             self.job.hear_leg(Leg.of(key, message.path, message.examined))
+
+    def _is_undated_repeat(self, fire: Fire, now: Instant) -> bool:
+        """With no GPS time, an aircraft repeats fires that an earlier boot saw, who knows when."""
+        if fire.time or is_radio_name(fire.vehicle):
+            return False
+        boots = self.fleet.boots_of(fire.vehicle, now.monotonic)
+        return bool(boots) and fire.boot not in boots
 
     def _view(self, message: Message, link: AircraftLink, now: float) -> None:
         if isinstance(message, Preview):

@@ -20,7 +20,7 @@ BUILT_IN_LETTERS = frozenset(bytes(range(256)).decode("cp1252", "ignore") + "≥
 EMBEDDED_FONT = Path(__file__).with_name("font") / "wqy-microhei.ttc.xz"
 MISSING = "□"
 SMALL = 7.0
-LETTER_SHARE = 0.56  # of the size; a little over the average width
+LETTER_SHARE = 0.45  # of the size; a little under the average width
 
 
 def lacks_letters(text: str) -> bool:
