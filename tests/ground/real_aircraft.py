@@ -6,6 +6,8 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from threading import Event, Thread
 
+from pymavlink.dialects.v20 import ardupilotmega as dialect
+
 from emberhawk import InputError, load_settings
 from emberhawk.capture.sources import Source
 from emberhawk.frames import Frame
@@ -14,7 +16,7 @@ from emberhawk.sim.autopilot import Autopilot, Bias
 from emberhawk.sim.flight import Eye, straight, turned
 from emberhawk.sim.render import Renderer
 from emberhawk.sim.world import World
-from running import PATIENCE_S, free_port
+from running import PATIENCE_S, free_port, wait_for
 
 HEIGHT_M = 70
 HFOV_DEG = 50
@@ -71,10 +73,11 @@ class Relay:
 
 
 class RealAircraft:
-    """It looks straight down. `fires` may be changed in flight, and it may be booted again."""
+    """It looks straight down. `fires` and `gps_error_m` may change, and it may boot again."""
 
     def __init__(self, folder, *fires, name="hawk-1", east=0, speed=0, radio_port=None):
         self.fires = fires
+        self.gps_error_m = 0
         self.messages = []
         self.radio_port = radio_port or free_port(socket.SOCK_DGRAM)
         self.radio = f"udpin:127.0.0.1:{self.radio_port}"
@@ -93,6 +96,19 @@ class RealAircraft:
 
     def flown_s(self):
         return time.monotonic() - self._start
+
+    def wait_until_flying(self):
+        """Until it next says that it knows where it is, and what time it is."""
+        start = len(self.messages)
+        wait_for(
+            lambda: any(m.type == "status" and m.aircraft and m.time for m in self.messages[start:])
+        )
+
+    def wait_for_place(self, number):
+        """Until it has told where that fire is."""
+        wait_for(
+            lambda: any(m.type == "fire" and m.id == number and m.position for m in self.messages)
+        )
 
     @contextmanager
     def booted(self, cameras=("thermal",), dead=(), hours_ahead=0):
@@ -153,4 +169,11 @@ class RealAircraft:
                 port.sendto(data, radio)
             if companion and (packets := autopilot.speak(self.flown_s())):
                 for peer in (companion, radio):
-                    port.sendto(packets, peer)
+                    port.sendto(self._gps_accuracy() + packets, peer)
+
+    def _gps_accuracy(self):
+        if not self.gps_error_m:
+            return b""
+        link = dialect.MAVLink(None, 1, dialect.MAV_COMP_ID_AUTOPILOT1)
+        fix = link.gps_raw_int_encode(0, 3, *[0] * 7, 9, h_acc=1000 * self.gps_error_m)
+        return fix.pack(link)

@@ -4,7 +4,7 @@ import json
 import logging
 import subprocess
 import urllib.request
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from urllib.error import HTTPError
@@ -14,7 +14,7 @@ from werkzeug.serving import make_server
 
 from emberhawk.ground.station import Station
 from emberhawk.ground.web.server import create_app
-from emberhawk.links.receiver import Heard
+from emberhawk.links.receiver import Heard, Keys, Receiver
 from running import PATIENCE_S, started
 
 WIFI = "tcp://hawk-1:5555"  # these are only names here
@@ -92,9 +92,13 @@ def ground(folder, *arguments, port=0):
 
 
 class ScriptedReceiver:
-    """Gives the station what the test says, and repeats each aircraft's last status."""
+    """Gives the station what the test says, and repeats each aircraft's last status.
 
-    def __init__(self):
+    It also gives what the real `links` hear.
+    """
+
+    def __init__(self, links):
+        self._links = links
         self.queue = SimpleQueue()
         self.statuses = {}
 
@@ -102,18 +106,18 @@ class ScriptedReceiver:
         try:
             item = self.queue.get(timeout=timeout_s)
         except Empty:
-            return list(self.statuses.values())
+            return [*self.statuses.values(), *self._links.receive(0)]
         if isinstance(item, Event):  # the station has dealt with all that came before
             item.set()
             return []
         return item
 
     def problems(self):
-        return {}
+        return self._links.problems()
 
 
 class InProcess(Client):
-    """A station that hears only what it is told."""
+    """A station that the test can tell things."""
 
     def __init__(self, address, station, receiver):
         super().__init__(address)
@@ -136,16 +140,22 @@ class InProcess(Client):
 
 
 @contextmanager
-def quick_ground(folder, *journals, endpoints=(WIFI,), tiles=None, token=None, port=0, **options):
-    """With journals, it has no endpoint."""
+def quick_ground(
+    folder, *journals, endpoints=(WIFI,), aircraft=(), tiles=None, token=None, port=0, **options
+):
+    """With journals it has no endpoint, and with real `aircraft` it listens to their Wi-Fi."""
     logging.getLogger("werkzeug").setLevel(logging.ERROR)
-    station = Station([] if journals else list(endpoints), journals, folder / "ground", **options)
+    real = [each.wifi.endpoint for each in aircraft]
+    station = Station(
+        [] if journals else real or list(endpoints), journals, folder / "ground", **options
+    )
     server = make_server("127.0.0.1", port, create_app(station, tiles, token), threaded=True)
     server.block_on_close = False
     Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
-    receiver = ScriptedReceiver()
+    links = Receiver(real, Keys())
+    receiver = ScriptedReceiver(links)
     try:
-        with station.listening(receiver):
+        with closing(links), station.listening(receiver):
             yield InProcess(f"http://127.0.0.1:{server.port}/", station, receiver)
     finally:
         server.shutdown()

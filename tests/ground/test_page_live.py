@@ -3,16 +3,16 @@
 import math
 import socket
 import subprocess
+from contextlib import ExitStack
 
 import pytest
-from aircraft import HAWK_2, HERE, NOON, fire, jpeg, status, write_tiles
+from aircraft import HERE, fire, jpeg, write_tiles
 from browsing import boxes, note_field, open_fire, pixel_of, press, shows
 from playwright.sync_api import expect
 from real_aircraft import RealAircraft
 from stations import Command, ground, quick_ground
 
 from emberhawk.ground.listening import listener
-from emberhawk.messages import Problem
 from emberhawk.sim.sortie import WORLD
 from emberhawk.sim.world import Blaze
 from running import free_port, started, wait_for
@@ -45,23 +45,35 @@ def test_the_page_follows_the_demo_on_a_base_map(page, tmp_path):
         page.goto("about:blank")
 
 
-def test_a_name_stays_when_a_silent_aircraft_returns_having_seen_the_fire_first(page, station):
-    station.hear(fire(1))
-    page.goto(station.address)
-    open_fire(page, "Fire 1 hawk-1")
-    earlier = {"seen": NOON - 600, **HAWK_2}
-    station.hear(fire(1, 217, **earlier), fire(2, 2, error_m=9, **earlier))
-    shows(page, "#facts", "Also calledFire 2 hawk-2")
-    shows(page, "#title", "Fire 1 hawk-1")
-    shows(page, "#coordinates", "39.76000, -121.62000")
-    press(page, "Show all")
-    expect(page.locator(".pin")).to_have_text(["Fire 1 hawk-1", "Fire 1 hawk-2"])
+@pytest.mark.slow
+def test_a_name_stays_when_a_silent_aircraft_returns_having_seen_the_fire_first(page, tmp_path):
+    shared = Blaze(-20, 0)
+    with (
+        RealAircraft(tmp_path, shared) as one,
+        RealAircraft(tmp_path, Blaze(20, 0), name="hawk-2") as silent,
+        quick_ground(tmp_path, aircraft=[one, silent]) as station,
+    ):
+        silent.wifi.cut()
+        page.goto(station.address)
+        with silent.booted():
+            silent.wait_for_place(1)
+            silent.fires += (shared,)
+            silent.wait_for_place(2)
+            with one.booted():
+                open_fire(page, "Fire 1 hawk-1")
+                shows(page, "#title", "±")
+            silent.wifi.is_cut = False
+            shows(page, "#facts", "Also calledFire 2 hawk-2")
+            shows(page, "#title", "Fire 1 hawk-1")
+            wait_for(lambda: len(station.rows()) == 2)
+        east = {row["name"]: HERE.east_north(row["lat"], row["lon"])[0] for row in station.rows()}
+        assert east == pytest.approx({"Fire 1 hawk-1": -20, "Fire 1 hawk-2": 20}, abs=5)
 
 
 @pytest.mark.slow
 def test_after_a_restart_with_one_camera_dead_its_preview_shows_its_age(page, tmp_path):
     cameras = ("rgb", "thermal")
-    with RealAircraft(tmp_path) as hawk, ground(tmp_path, hawk.wifi.endpoint) as station:
+    with RealAircraft(tmp_path) as hawk, quick_ground(tmp_path, aircraft=[hawk]) as station:
         page.goto(station.address)
         with hawk.booted(cameras):
             expect(page.locator("#preview img")).to_have_count(2)
@@ -157,20 +169,22 @@ def test_a_station_that_is_gone_is_told_from_a_token_that_has_changed(page, tmp_
         shows(page, "#alarms", "The token is missing or has changed")
 
 
-def test_every_alarm_is_shown_and_a_skipped_message_clears(page, station, monkeypatch):
+@pytest.mark.slow
+def test_every_alarm_is_shown_and_a_skipped_message_clears(page, tmp_path, monkeypatch):
     monkeypatch.setattr(listener, "SKIPPED_SHOWN_S", math.inf)  # however slowly the page opens
-    blind = [Problem.critical("rgb", "camera_silent", "no frames")]
-    station.hear(
-        *(status(vehicle=f"hawk-{n}", incident=f"{n:08x}", problems=blind) for n in range(4))
-    )
-    station.hear(fire(1, vehicle="hawk-0", last_seen="yesterday"))
-    page.goto(station.address)
-    banners = page.locator("#alarms > div")
-    expect(banners).to_contain_text([*["BLIND"] * 4, "skipped a message"])
-    expect(banners.nth(3)).to_be_in_viewport(ratio=1)
-    monkeypatch.setattr(listener, "SKIPPED_SHOWN_S", 0)
-    expect(banners).to_have_count(4)
-    page.set_viewport_size({"width": 360, "height": 640})
-    shows(page, "#alarm-count", "4 alarms")
-    banners.first.get_by_role("button", name="Noted").click()
-    expect(banners).to_have_count(3)
+    with ExitStack() as stack:
+        fleet = [stack.enter_context(RealAircraft(tmp_path, name=f"hawk-{n}")) for n in range(4)]
+        for hawk in fleet:
+            stack.enter_context(hawk.booted(dead=["thermal"]))
+        station = stack.enter_context(quick_ground(tmp_path, aircraft=fleet))
+        station.hear(fire(1, last_seen="yesterday"), endpoint=fleet[1].wifi.endpoint)
+        page.goto(station.address)
+        banners = page.locator("#alarms > div")
+        expect(banners).to_contain_text([*["BLIND"] * 4, "skipped a message"])
+        expect(banners.nth(3)).to_be_in_viewport(ratio=1)
+        monkeypatch.setattr(listener, "SKIPPED_SHOWN_S", 0)
+        expect(banners).to_have_count(4)
+        page.set_viewport_size({"width": 360, "height": 640})
+        shows(page, "#alarm-count", "4 alarms")
+        banners.first.get_by_role("button", name="Noted").click()
+        expect(banners).to_have_count(3)

@@ -1,18 +1,23 @@
 """In a browser: marks that cannot hide a fire, and that are never lost in silence."""
 
+import re
 import time
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import pytest
-from aircraft import HAWK_2, HOSTILE, fire, picture, status, utc
+from aircraft import HOSTILE, fire, picture, status
 from browsing import new_page, note_field, open_fire, press, shows
 from playwright.sync_api import expect
+from real_aircraft import RealAircraft
 from stations import quick_ground
 
 from emberhawk.messages import Problem
+from emberhawk.sim.world import Blaze
 from running import free_port, wait_for
 
 NO_HEIGHT = {"lat": 39.76, "lon": -121.61, "alt_msl_m": None, "error_m": 6}
-TRUCK = {"peak_celsius": 132, "labels": ["hotspot"]}
+TRUCK = Blaze(-11, 0, celsius=82)  # on warm ground, it reads about 132 °C
 
 
 @pytest.fixture
@@ -30,38 +35,71 @@ def judge(page, name, verdict, note=""):
     page.keyboard.press("Escape")
 
 
-def test_a_fire_that_takes_a_false_alarm_s_number_is_open_with_an_alarm(page, station):
-    station.hear(status(), fire(1, **TRUCK))
-    page.goto(station.address)
-    judge(page, "Hotspot 1", "False alarm")
-    shows(page, "#counts", "0 open")
-    station.hear(fire(1, 22, revision=2, peak_celsius=638))
-    page.locator("#news", has_text="SEEN AGAIN: Fire 1 hawk-1").click()
-    shows(page, "#doubt", "It has read 638 °C, and was marked at 132 °C.")
-    shows(page, "#history", "on Hotspot 1 hawk-1 at 132 °C")
-    assert page.evaluate("notes") >= 3
+@contextmanager
+def watching(page, folder, *aircraft):
+    """The page, on a station that listens to the real aircraft. They are yet to boot."""
+    with ExitStack() as stack:
+        for each in aircraft:
+            stack.enter_context(each)
+        station = stack.enter_context(quick_ground(folder, aircraft=aircraft))
+        page.goto(station.address)
+        page.locator("#counts", has_text="0 open").click()  # which lets it sound
+        yield station
 
 
-@pytest.mark.parametrize(("errors", "unjudged"), [((50, 60), "hawk-2"), ((60, 50), "hawk-1")])
-def test_of_two_reports_that_part_the_unjudged_one_is_announced(page, station, errors, unjudged):
-    station.hear(fire(1, 0, error_m=errors[0]), fire(1, 45, error_m=errors[1], **HAWK_2))
-    page.goto(station.address)
-    judge(page, "Fire 1", "False alarm")
-    shows(page, "#counts", "0 open")
-    station.hear(fire(1, -8, revision=2), fire(1, 52, revision=2, **HAWK_2))
-    expect(page.locator("#news")).to_have_text(f"NEW: Fire 1 {unjudged}")
-    shows(page, "#counts", "1 open")
+def placed(page, name, radius=r"\d"):
+    """Once the page shows where it is. A mark before that would be about less."""
+    expect(page.locator("#list .row", has_text=name)).to_contain_text(re.compile(f"± {radius} m"))
+    return name
 
 
-def test_a_confirmed_fire_that_merges_with_one_put_out_is_open_with_both_notes(page, station):
-    station.hear(fire(20), fire(21, 9))
-    page.goto(station.address)
-    judge(page, "Fire 20", "Confirmed", "by the gate")
-    judge(page, "Fire 21", "Put out", "doused")
-    station.hear(fire(21, 9, revision=2, state="merged", merged_into=20))
-    open_fire(page, "Fire 20")
-    expect(page.locator("#history p")).to_have_text(["doused", "by the gate"])
-    shows(page, "#title", "Confirmed")
+@pytest.mark.slow
+def test_a_false_alarm_hides_no_fire_beside_it_or_in_it(page, tmp_path):
+    hawk = RealAircraft(tmp_path, TRUCK)
+    with watching(page, tmp_path, hawk), hawk.booted():
+        judge(page, placed(page, "1 hawk-1"), "False alarm")
+        shows(page, "#counts", "0 open")
+        notes = page.evaluate("notes")
+        beside = Blaze(TRUCK.east + 22, 0, celsius=590)
+        hawk.fires = (TRUCK, beside)
+        expect(page.locator("#news")).to_have_text("NEW: Fire 2 hawk-1")
+        shows(page, "#counts", "1 open")
+        assert page.evaluate("notes") > notes
+        hawk.fires = (replace(TRUCK, celsius=590), beside)
+        page.locator("#news", has_text="SEEN AGAIN: Fire 1 hawk-1").click()
+        shows(page, "#doubt", re.compile(r"It has read \d+ °C, and was marked at 1\d\d °C"))
+        shows(page, "#history", re.compile(r"on Fire 1 hawk-1 at 1\d\d °C"))
+
+
+@pytest.mark.slow
+def test_of_two_reports_that_part_the_unjudged_one_is_announced(page, tmp_path):
+    one = RealAircraft(tmp_path, Blaze(0, 0))
+    other = RealAircraft(tmp_path, Blaze(60, 0), name="hawk-2", east=60)
+    one.gps_error_m = 28
+    other.gps_error_m = 34
+    with watching(page, tmp_path, one, other), one.booted():
+        placed(page, "Fire 1 hawk-1", radius=r"[67]\d")
+        with other.booted():
+            open_fire(page, "Fire 1 hawk-1")
+            shows(page, "#facts", "Also calledFire 1 hawk-2")
+            press(page, "False alarm")
+            shows(page, "#title", "False alarm")
+            one.gps_error_m = 0
+            expect(page.locator("#news")).to_have_text("NEW: Fire 1 hawk-2")
+            page.keyboard.press("Escape")
+            expect(page.locator("#list .name")).to_have_text(["Fire 1 hawk-2"])
+
+
+@pytest.mark.slow
+def test_a_confirmed_fire_that_merges_with_one_put_out_is_open_with_both_notes(page, tmp_path):
+    hawk = RealAircraft(tmp_path, Blaze(-10, 0), Blaze(10, 0))
+    with watching(page, tmp_path, hawk), hawk.booted():
+        judge(page, placed(page, "Fire 1"), "Confirmed", "by the gate")
+        judge(page, placed(page, "Fire 2"), "Put out", "doused")
+        hawk.fires = (Blaze(0, 0, radius_m=18),)
+        open_fire(page, "Fire 1")
+        expect(page.locator("#history p")).to_have_text(["doused", "by the gate"])
+        shows(page, "#title", "Confirmed")
 
 
 def test_a_note_that_is_being_typed_follows_its_fire_into_a_merge(page, station):
@@ -154,33 +192,43 @@ def test_a_retried_verdict_never_overrides_a_newer_one(page, station):
     assert station.statuses() == {"Fire 1 hawk-1": "confirmed", "Fire 2 hawk-1": "false"}
 
 
-def test_with_the_laptop_an_hour_ahead_a_fire_that_burns_again_is_seen_again(page, station):
-    by_gps = time.time() - 3600
-    station.hear(fire(1, seen=by_gps))
-    page.goto(station.address)
-    judge(page, "Fire 1", "Put out")
-    station.hear(status(time=utc(by_gps + 120)), fire(1, revision=2, seen=by_gps + 120))
-    shows(page, "#news", "SEEN AGAIN")
-    shows(page, "#alarms", "ahead of GPS")
-    shows(page, "#list", "just now")
+@pytest.mark.slow
+def test_with_the_laptop_an_hour_ahead_a_fire_that_burns_again_is_seen_again(page, tmp_path):
+    hawk = RealAircraft(tmp_path, Blaze(0, 0))
+    with watching(page, tmp_path, hawk) as station:
+        with hawk.booted(hours_ahead=-1):
+            wait_for(lambda: any(row["times_from"] == "aircraft" for row in station.rows()))
+            shows(page, "#alarms", "60 min ahead of GPS")
+        shows(page, "#alarms", "LOST")
+        judge(page, "Fire 1", "Put out")
+        shows(page, "#counts", "0 open")
+        with hawk.booted(hours_ahead=-0.9):
+            page.locator("#news", has_text="SEEN AGAIN: Fire 1 hawk-1").click()
+            shows(page, "#doubt", "seen again after it was marked as put out")
 
 
-def test_a_known_source_is_quiet_in_the_next_job_until_it_heats(page, station):
-    station.hear(status(), fire(1, **TRUCK))
-    page.goto(station.address)
-    judge(page, "Hotspot 1", "Known heat source", "the pump")
-    press(page, "Jobs")
-    shows(page, "#heat-sources", "the pump")
-    press(page, "Start a new job")
-    expect(page.locator("#counts")).to_have_text("0 open")
-    station.hear(fire(4, 3, incident="00000002", **TRUCK))
-    shows(page, "#counts", "1 closed")
-    expect(page.locator("#news")).to_be_hidden()
-    station.hear(fire(4, 3, incident="00000002", revision=2, peak_celsius=420))
-    shows(page, "#news", "Fire 4")
-    press(page, "Jobs")
-    press(page, "Forget")
-    expect(page.locator("#heat-sources li")).to_have_count(0)
+@pytest.mark.slow
+def test_a_known_source_is_quiet_in_the_next_job_until_it_heats(page, tmp_path):
+    hawk = RealAircraft(tmp_path, TRUCK)
+    with watching(page, tmp_path, hawk) as station:
+        with hawk.booted():
+            judge(page, placed(page, "1 hawk-1"), "Known heat source", "the pump")
+            wait_for(lambda: station.rows()[0]["times_from"] == "aircraft")
+        press(page, "Jobs")
+        shows(page, "#heat-sources", "the pump")
+        press(page, "Start a new job")
+        expect(page.locator("#counts")).to_have_text("0 open")
+        hawk.fires = ()
+        with hawk.booted(hours_ahead=14):
+            hawk.wait_until_flying()
+            hawk.fires = (TRUCK,)
+            shows(page, "#counts", "1 closed")
+            expect(page.locator("#news")).to_be_hidden()
+            hawk.fires = (replace(TRUCK, celsius=420),)
+            shows(page, "#news", "SEEN AGAIN")
+        press(page, "Jobs")
+        press(page, "Forget")
+        expect(page.locator("#heat-sources li")).to_have_count(0)
 
 
 def test_names_and_notes_stay_text_and_muting_works(page, station):

@@ -7,19 +7,23 @@ import time
 from contextlib import closing
 
 import pytest
-from aircraft import RELEASED, fire, jpeg, look, picture, status
+from aircraft import INCIDENT, RELEASED, fire, jpeg, look, picture, status
 from real_aircraft import RealAircraft
-from stations import Command, ground
+from stations import Command, ground, quick_ground
 
+from brokers import Broker
 from emberhawk.cli.app import app
 from emberhawk.cli.ground import refuse_passwords
 from emberhawk.errors import InputError
 from emberhawk.ground.store.journals import read_together
 from emberhawk.links.curve import make_keys
+from emberhawk.links.mqtt_link import MqttLink
 from emberhawk.links.zeromq import ZeromqLink
 from emberhawk.settings.links import ZmqSettings
 from emberhawk.sim.world import Blaze
 from running import assert_refused, emberhawk, free_port, started, wait_for
+
+PICTURES = "api/pictures?vehicle=hawk-1&incident=5b1e77c0&id=1"
 
 
 def test_all_that_is_heard_over_curve_survives_a_restart(tmp_path):
@@ -27,7 +31,6 @@ def test_all_that_is_heard_over_curve_survives_a_restart(tmp_path):
     keys = {"secret_key_file": str(hawk_secret), "allowed_clients": str(tmp_path / "c")}
     endpoint = f"tcp://127.0.0.1:{free_port()}"
     sources = endpoint, "--key", truck, "--server-key", hawk
-    pictures = "api/pictures?vehicle=hawk-1&incident=5b1e77c0&id=1"
     with (
         closing(ZeromqLink(ZmqSettings(bind=endpoint, **keys))) as wifi,
         ground(tmp_path, *sources) as first,
@@ -38,7 +41,7 @@ def test_all_that_is_heard_over_curve_survives_a_restart(tmp_path):
         wait_for(
             lambda: (
                 first.rows()
-                and first.json(pictures)
+                and first.json(PICTURES)
                 and "polygons" in str(first.json("api/changes"))
             )
         )
@@ -46,9 +49,28 @@ def test_all_that_is_heard_over_curve_survives_a_restart(tmp_path):
         rows = first.rows()
         assert first.stop() == 0
     with ground(tmp_path, *sources) as second:
-        (shown,) = second.json(pictures)
+        (shown,) = second.json(PICTURES)
         assert second.rows() == rows and second.ask(shown["url"]) == (200, jpeg())
         assert any(leg["examined"] for _, leg in second.json("api/changes")["legs"])
+
+
+def test_through_a_broker_a_late_station_has_the_fires_and_then_the_news(tmp_path):
+    with (
+        Broker(tmp_path, ["hawk-1"]) as broker,
+        closing(MqttLink(broker.settings())) as link,
+    ):
+        link.begin(INCIDENT, [fire(1, seen=time.time())], [picture(1)])
+        link.publish(status())
+        wait_for(lambda: not link.has_news and not link.problems())
+        with ground(tmp_path, broker.endpoint(), *broker.options()) as station:
+            wait_for(lambda: station.rows() and station.json(PICTURES))
+            assert station.mark(1, "out") == 204
+            link.publish(fire(1, revision=2, seen=time.time()))
+            link.publish(fire(2, 500, seen=time.time()))
+            both = {"Fire 1 hawk-1": "again", "Fire 2 hawk-1": "unchecked"}
+            wait_for(lambda: station.statuses() == both)
+            broker.kill()
+            wait_for(lambda: "hawk-1 LOST" in station.alarms())
 
 
 def test_a_failing_disk_is_announced_and_loses_nothing(tmp_path, station):
@@ -57,7 +79,7 @@ def test_a_failing_disk_is_announced_and_loses_nothing(tmp_path, station):
     station.hear(status(), fire(1), picture(1))
     wait_for(lambda: "not being saved" in station.alarms())
     assert station.mark(1, "out") == 503 and station.statuses() == {"Fire 1 hawk-1": "unchecked"}
-    assert station.json("api/pictures?vehicle=hawk-1&incident=5b1e77c0&id=1")
+    assert station.json(PICTURES)
     away.rename(folder)
     wait_for(lambda: not station.alarms())
     situation, pictures = read_together([folder])
@@ -81,7 +103,7 @@ def test_a_ground_folder_that_is_named_keeps_its_own_marks(tmp_path, monkeypatch
 def test_an_aircraft_that_boots_the_next_morning_brings_only_today_s_fires(tmp_path):
     with (
         RealAircraft(tmp_path, Blaze(12, 9)) as hawk,
-        ground(tmp_path, hawk.wifi.endpoint) as station,
+        quick_ground(tmp_path, aircraft=[hawk]) as station,
     ):
         with hawk.booted():
             wait_for(lambda: any(row["times_from"] == "aircraft" for row in station.rows()))
