@@ -24,6 +24,8 @@ class EngineMissing(BackendError):
 
 
 class Backend(Protocol):
+    """One way to compute a bundle's graphs."""
+
     @property
     def name(self) -> str: ...
 

@@ -2,6 +2,8 @@
 
 import ctypes
 import math
+import subprocess
+import sys
 import weakref
 from importlib import import_module
 from typing import Any
@@ -10,10 +12,16 @@ import numpy as np
 
 from emberhawk.runtime.backend import BackendError, NotInstalled
 
+PROBE = "import importlib, sys; print(importlib.import_module(sys.argv[1]).cudaGetDevice()[0].name)"
+PROBE_S = 10.0  # well under the watchdog's time
+
 
 class Cuda:
+    """The runtime, once there is a GPU for it."""
+
     def __init__(self) -> None:
         self.api = _runtime()
+        _probe(self.api.__name__)
 
     def __call__(self, name: str, *arguments: object) -> Any:
         status, *values = getattr(self.api, name)(*arguments)
@@ -60,3 +68,14 @@ def _runtime() -> Any:
         except ImportError:
             continue
     raise NotInstalled("cuda-python is not installed")
+
+
+def _probe(module: str) -> None:
+    """In a child, since a process whose CUDA once failed to start gets that error for good."""
+    command = [sys.executable, "-c", PROBE, module]
+    try:
+        answer = subprocess.run(command, capture_output=True, text=True, timeout=PROBE_S)
+    except subprocess.TimeoutExpired:
+        raise BackendError(f"cudaGetDevice: no answer in {PROBE_S:.0f} s") from None
+    if not answer.stdout.strip().endswith("cudaSuccess"):
+        raise BackendError(f"cudaGetDevice: {answer.stdout.strip() or 'it crashed'}")

@@ -51,6 +51,8 @@ class OnnxRuntime:
 
 
 class OnnxRuntimeCuda(OnnxRuntime):
+    """ONNX Runtime on the GPU, with no engines to build."""
+
     name, provider = "onnxruntime-cuda", CUDA
 
 

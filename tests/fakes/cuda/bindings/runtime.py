@@ -9,6 +9,7 @@ from itertools import count
 import fake_gpu as _gpu
 
 _handles = count(1 << 60, 1 << 32)  # never a host address
+_started = {}  # as with the real one, the first call's outcome holds for the whole process
 
 
 class cudaError_t(IntEnum):
@@ -44,7 +45,9 @@ def _status(function):
 
     @wraps(function)
     def call(*arguments):
-        if _gpu.fault(function.__name__):
+        if "well" not in _started:
+            _started["well"] = not _gpu.fault("cudaGetDevice")
+        if _gpu.fault(function.__name__) or not _started["well"]:
             return (cudaError_t.cudaErrorLaunchFailure,)
         try:
             value = function(*arguments)
