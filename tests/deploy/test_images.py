@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -58,3 +59,17 @@ def test_the_aircraft_image_starts_as_the_unit_does_even_if_first_boot_fails(tmp
     command = [DOCKER / "aircraft-entrypoint", *last(DOCKER / "Dockerfile.jetson", "CMD")]
     done = subprocess.run(command, env={"PATH": tmp_path}, capture_output=True, text=True)
     assert (done.returncode, done.stdout.splitlines()) == (7, steps)
+
+
+def test_in_the_aircraft_image_a_hung_service_ends_itself_so_that_docker_restarts_it():
+    unit = (DEPLOY / "system/emberhawk.service").read_text()
+    (seconds,) = re.findall(r"^WatchdogSec=(\d+)", unit, re.MULTILINE)
+    assert f"ENV WATCHDOG_USEC={seconds}000000" in (DOCKER / "Dockerfile.jetson").read_text()
+    assert SERVICES["aircraft"]["restart"] == "unless-stopped"
+    hangs_holding_the_interpreter = (
+        "import ctypes; from emberhawk.links.systemd import notify; "
+        "notify('WATCHDOG=1'); ctypes.PyDLL(None).sleep(60)"
+    )
+    command = [sys.executable, "-c", hangs_holding_the_interpreter]
+    done = subprocess.run(command, env=os.environ | {"WATCHDOG_USEC": "1000"}, capture_output=True)
+    assert done.returncode == 1 and b"Timeout" in done.stderr
