@@ -246,7 +246,8 @@ def test_a_viewer_that_the_broker_left_short_of_fires_says_so_and_asks_again():
     def hear(message, t):
         return json.loads(reader.read(topic_of(message), payload_of(message), False, t).text)
 
-    hear(fire(1), 0)
+    for message in (fire(1), fire(3), fire(3, state="merged"), fire(4, state="retracted")):
+        hear(message, 0)
     healthy = [hear(status(t, fires=2, incident=INCIDENT), t)["ok"] for t in range(13)]
     assert healthy == [True] * 5 + [False] * 8
     assert reader.take_topics_to_repeat() == [f"emberhawk/hawk-1/fire/{INCIDENT}/+"]

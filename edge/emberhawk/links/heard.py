@@ -70,6 +70,7 @@ class Heading(BaseModel):
     vehicle: str
     boot: str
     t: FiniteFloat
+    state: object = None  # of a fire
 
     @classmethod
     def of(cls, text: bytes) -> "Heading | None":

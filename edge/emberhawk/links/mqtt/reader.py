@@ -7,11 +7,12 @@ from pydantic import ValidationError
 
 from emberhawk.links.heard import DelayMeter, Heading, Heard
 from emberhawk.links.mqtt.topics import GONE, ROOT, split_jpeg
-from emberhawk.messages import Problem, Status
+from emberhawk.messages import FireState, Problem, Status
 
 SHORT_FOR_S = 5.0
 FIRST_REPEAT_S = 10.0
 COMPLAINT_S = 60.0
+UNCOUNTED = (FireState.MERGED, FireState.RETRACTED)  # by a status
 
 
 @dataclass
@@ -50,7 +51,7 @@ class BrokerReader:
         self.has_heard = True
         heard = Heard(self._endpoint, payload, live=not retained)
         if kind == "fire" and len(rest) == 2:
-            self._count(vehicle, rest[0], rest[1], now)
+            self._count(heading, rest[0], rest[1], now)
         elif kind == "status":
             return self._status(heard, heading, now)
         elif kind in ("picture", "preview"):
@@ -85,9 +86,11 @@ class BrokerReader:
             return None
         return heard._replace(text=text, jpeg=jpeg)
 
-    def _count(self, vehicle: str, incident: str, number: str, now: float) -> None:
-        tally = self._tallies.setdefault((vehicle, incident), Tally())
-        if number not in tally.numbers:
+    def _count(self, fire: Heading, incident: str, number: str, now: float) -> None:
+        tally = self._tallies.setdefault((fire.vehicle, incident), Tally())
+        if fire.state in UNCOUNTED:
+            tally.numbers.discard(number)
+        elif number not in tally.numbers:
             tally.numbers.add(number)
             tally.whole_t = now
 
