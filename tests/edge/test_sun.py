@@ -61,3 +61,13 @@ def test_with_gps_time_the_sun_is_known_by_its_direction(off_deg, label, fires):
     aircraft.stamp.utc_offset = utc
     aircraft.fly(straight(world.point(0, 0, 100), heading + off_deg, 5, 0), 4)
     assert len(aircraft.fires()) == fires
+
+
+@pytest.mark.parametrize(("pitch", "fires"), [(-90, 1), (0, 0)])
+def test_a_fire_amid_cold_water_is_not_the_sun_when_the_camera_looks_down(pitch, fires):
+    world, scene = World(hills_m=0), skyline((80, 50))
+    aircraft = Aircraft(
+        world, camera="thermal", draw=lambda _, t: scene + t / 100, mount={"pitch_deg": pitch}
+    )
+    aircraft.pipeline.models = load_models(aircraft.settings, ["thermal"])
+    assert len(aircraft.fly(straight(world.point(0, 0, 100), 0, 0, 0), 2).fires()) == fires

@@ -90,6 +90,15 @@ def test_an_encoding_that_does_not_fit_is_refused_by_name(pixels, encoding, caus
         find(pixels, encoding=encoding)
 
 
+@pytest.mark.parametrize("clip", [85, 110])
+def test_a_fire_is_found_by_a_camera_that_clips_under_a_fires_reading(clip):
+    (fire,) = find(counts(celsius().clip(max=clip), 0.1), encoding="decikelvin", min_score=1)
+    assert (fire.label, fire.peak_is_lower_bound) == ("fire", True)
+    roof = celsius(())
+    roof[60:120, 100:180] = clip + np.random.default_rng(0).normal(0, 0.05, (60, 80))
+    assert not find(counts(roof, 0.1), encoding="decikelvin", min_score=1)
+
+
 def test_a_clipped_fire_is_found_and_its_peak_is_a_lower_bound():
     (fire,) = find(celsius().clip(max=140))
     assert (fire.peak_celsius, fire.peak_is_lower_bound) == (140, True)

@@ -106,7 +106,7 @@ class View:
 
     def is_sun(self, sighting: Sighting, utc: float) -> bool:
         """Whether it lies where the sun is. Smoke never does, nor anything below the horizon."""
-        if not self.heading_known or sighting.label == "smoke" or not self._shows_sky:
+        if not self.heading_known or sighting.label == "smoke" or not self.shows_sky:
             return False
         ray = self.targets([sighting]).rays[0]
         sun = sun_direction(self.here.lat, self.here.lon, utc)
@@ -213,7 +213,7 @@ class View:
         )
 
     @cached_property
-    def _shows_sky(self) -> bool:
+    def shows_sky(self) -> bool:
         highest = self.rays(FRAME_EDGE * self.size)[0][:, 2].max()
         return bool(highest > -math.sin(math.radians(LOW_SMOKE_DEG)))
 

@@ -50,8 +50,8 @@ class CameraObserver:
         view_of: Callable[[Frame], View | None],
         budget: SweepBudget,
     ) -> None:
-        self.sight = Sight(camera, settings.camera(camera).kind)
         self.repeats = Repeats(view_of)
+        self.sight = Sight(camera, settings.camera(camera).kind, self.repeats)
         self._camera = camera
         self._settings = settings
         self._budget = budget
@@ -72,6 +72,8 @@ class CameraObserver:
         """Run the models: on the whole frame if asked, and on any tiles that are due."""
         self.repeats.examined(frame, view)
         finder = models.finders[self._camera]
+        if isinstance(finder, ThermalFinder):
+            finder.may_see_sky = view is None or view.camera is None or view.shows_sky
         if not isinstance(finder, RgbFinder):
             return Findings.in_whole_frame(size_of(frame.pixels), finder(frame.pixels))
         if self._tracker.tracks:

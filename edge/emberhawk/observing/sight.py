@@ -9,6 +9,7 @@ from emberhawk.geo.windows import Findings, size_of
 from emberhawk.messages import Problem
 from emberhawk.perception.blindness import Detail
 from emberhawk.perception.models import Models
+from emberhawk.perception.repeats import Repeats
 from emberhawk.perception.thermal import ThermalFinder
 from emberhawk.settings.cameras import Kind
 
@@ -32,15 +33,21 @@ class _Verdict:
 class Sight:
     """Judges whether one camera can see, and keeps count of the time in which it could not."""
 
-    def __init__(self, camera: Camera, kind: Kind) -> None:
-        self.blind_s = 0.0  # in all, for how long it could not vouch for what it showed
+    def __init__(self, camera: Camera, kind: Kind, repeats: Repeats) -> None:
         self.smallest_px: float | None = None  # a fire this wide would be found anywhere in it
         self._camera = camera
         self._kind = kind
+        self._repeats = repeats
+        self._unvouched_s = 0.0
         self._verdict: _Verdict | None = None
         self._doubts: list[Problem] = []
         self._looked_t = math.inf
         self._blind_from_t = math.inf
+
+    @property
+    def blind_s(self) -> float:
+        """In all, for how long it was frozen or could not vouch for what it showed."""
+        return self._unvouched_s + self._repeats.lost_s
 
     def parts(self, frame: Frame, findings: Findings, models: Models) -> list[Part]:
         """Take one look. Gives the parts of it in which finding nothing means something."""
@@ -56,7 +63,9 @@ class Sight:
         parts = examined_parts(frame, findings, models)
         if findings.windows[0].whole and parts[0].smallest_px != math.inf:
             self.smallest_px = parts[0].smallest_px
-        return parts if detail.blind else [part for part in parts if detail.shows(part.box)]
+        if detail.blind:
+            return parts
+        return [Part(box, part.smallest_px) for part in parts for box in detail.seen(part.box)]
 
     def problems(self) -> list[Problem]:
         if self._looked_t - self._blind_from_t >= BLIND_AFTER_S:
@@ -65,7 +74,7 @@ class Sight:
 
     def _count(self, t: float, blind: bool) -> None:
         if blind or self._doubts:
-            self.blind_s += min(max(t - self._looked_t, 0), LONGEST_GAP_S)
+            self._unvouched_s += min(max(t - self._looked_t, 0), LONGEST_GAP_S)
         self._blind_from_t = min(self._blind_from_t, t) if blind else math.inf
         self._looked_t = t
 

@@ -1,5 +1,8 @@
 """A camera that delivers frames and shows nothing: capped, washed out, in cloud or in the dark."""
 
+from collections.abc import Iterator
+from itertools import groupby
+
 import cv2
 import numpy as np
 
@@ -13,6 +16,7 @@ LEAST_OVER_NOISE = 0.45  # noise alone gives about 0.25, and the finest real can
 LEAST_DETAIL = {"uint8": 1.2, "uint16": 2.0}  # in the frame's own units
 LEAST_DETAIL_CELSIUS = 0.05
 LEAST_SEEING = 0.15  # the share of cells with detail, under which a picture shows nothing
+BLANK_PATCH = np.ones((3, 3), np.uint8)  # fewer cells without detail are only smooth ground
 
 
 class Detail:
@@ -30,11 +34,34 @@ class Detail:
     def blind(self) -> bool:
         return bool(self._seeing.mean() < LEAST_SEEING)
 
-    def shows(self, box: Box) -> bool:
-        """Whether this part of the frame has any detail."""
+    def seen(self, box: Box) -> list[Box]:
+        """What shows of this part of the frame: all, none, or the strips beside a cloud."""
         low, high = np.reshape(box, (2, 2)) / self._size * CELLS
-        (left, top), (right, bottom) = low.astype(int), np.ceil(high).astype(int)
-        return not self.blind and bool(self._seeing[top:bottom, left:right].any())
+        left, top = low.astype(int)
+        right, bottom = np.ceil(high).astype(int)
+        if self.blind or not self._seeing[top:bottom, left:right].any():
+            return []
+        blank = cv2.morphologyEx((~self._seeing).view(np.uint8), cv2.MORPH_OPEN, BLANK_PATCH)
+        blank = cv2.dilate(blank, BLANK_PATCH)  # the cloud's own edge passes for detail
+        if not blank[top:bottom, left:right].any():
+            return [box]
+        strips = (_overlap(box, strip) for strip in self._strips_beside(blank))
+        return [strip for strip in strips if strip]
+
+    def _strips_beside(self, blank: Array) -> Iterator[Box]:
+        width, height = np.divide(self._size, CELLS).tolist()
+        for row, cells in enumerate(blank):
+            start = 0
+            for is_blank, run in groupby(cells):
+                end = start + len(list(run))
+                if not is_blank:
+                    yield start * width, row * height, end * width, (row + 1) * height
+                start = end
+
+
+def _overlap(a: Box, b: Box) -> Box | None:
+    shared = (max(a[0], b[0]), max(a[1], b[1]), min(a[2], b[2]), min(a[3], b[3]))
+    return shared if shared[0] < shared[2] and shared[1] < shared[3] else None
 
 
 def _reduced(pixels: Array) -> Array:

@@ -14,6 +14,7 @@ from emberhawk.geo.view import View
 ENCODER_NOISE, SHIFT, SHARE_OF_SHIFT = 48, 0.02, 0.3
 # Travel that must change the picture: more than a GPS wanders, and this share of the range.
 TRAVEL_M, TRAVEL_SHARE = 8.0, 0.08
+SHUTTER_S = 3.5  # a thermal camera repeats a frame for up to 3 s while it calibrates itself
 
 
 class Repeats:
@@ -21,9 +22,15 @@ class Repeats:
 
     def __init__(self, view_of: Callable[[Frame], View | None]) -> None:
         self.frozen_s = 0.0
+        self._lost_earlier_s = 0.0
         self._view_of = view_of
         self._last: Frame | None = None
         self._first_alike: tuple[Frame, View] | None = None
+
+    @property
+    def lost_s(self) -> float:
+        """For how long in all it has been frozen, leaving out a shutter's pauses."""
+        return self._lost_earlier_s + (self.frozen_s if self.frozen_s > SHUTTER_S else 0)
 
     def examined(self, frame: Frame, view: View | None) -> None:
         self._last = frame.kept()
@@ -33,6 +40,8 @@ class Repeats:
     def holds(self, frame: Frame) -> bool:
         last = self._last
         same = last and (_identical(last.pixels, frame.pixels) or self._should_differ(frame))
+        if not same:
+            self._lost_earlier_s = self.lost_s
         self.frozen_s = frame.t - last.t if last and same else 0
         return bool(same)
 

@@ -18,6 +18,7 @@ from emberhawk.settings.policy import PATROL, Policy
 
 CLIPPED_PIXELS = 3  # this many at exactly the frame's maximum is no coincidence
 CLIP_TOLERANCE = 0.5  # clipped readings scatter a little under the top
+TAIL_CELSIUS = 2.0  # readings pile up at a clip, and tail off towards a warm roof's hottest
 # A fire pushes the ground towards the cold end of the range, which in black-hot video is white.
 MAYBE_BLACK_HOT, SURELY_BLACK_HOT = 110, 190  # the frame's median level
 BLACK_HOT_LOOKS = 60  # how long that problem outlasts its evidence
@@ -40,6 +41,7 @@ class ThermalFinder:
         settings: ThermalSettings,
         policy: Policy = PATROL,
     ) -> None:
+        self.may_see_sky = True  # while it does, a fire amid cold water can pass for the sun
         self._spec = bundle.manifest.thermal
         self._settings = settings
         self._policy = policy
@@ -67,7 +69,7 @@ class ThermalFinder:
         self._heat = heat
         found = self._sightings(np.where(flame > 0, flame, suspects), flame, heat)
         least = self._settings.min_score or 0
-        return [each for each in found if each.score >= least and not is_sun(heat, each.box)]
+        return [each for each in found if each.score >= least and not self._is_sun(heat, each)]
 
     @property
     def heat(self) -> Heat:
@@ -96,6 +98,9 @@ class ThermalFinder:
         """For `flicker.flickers`."""
         return glow(self._heat, sighting.box)
 
+    def _is_sun(self, heat: Heat, sighting: Sighting) -> bool:
+        return self.may_see_sky and is_sun(heat, sighting.box)
+
     def _right_way_up(self, pixels: Array, heat: Heat) -> tuple[Heat, Verdicts]:
         """Grey video is taken as white-hot, unless only its negative shows a fire."""
         verdicts = self._classify(heat)
@@ -114,7 +119,7 @@ class ThermalFinder:
 
     def _flame_by_degrees(self, heat: Heat) -> Array:
         """A reading settles it, except in the band where a small fire and warm ground meet."""
-        fire_from = min(self._settings.fire_celsius, self._clip_setting())
+        fire_from = min(self._settings.fire_celsius, self._low_clip(heat.values))
         scores: Array = (heat.values >= fire_from).astype(np.float32)
         warm = heat.values >= self._settings.warm_celsius
         if not warm.any():
@@ -129,7 +134,7 @@ class ThermalFinder:
             return sure
         if verdicts.many_likely:
             sure = np.maximum(sure, verdicts.painted(LIKELY, heat.values.shape))
-        if all(is_sun(heat, each.box) for each in self._sightings(sure, sure, heat)):
+        if all(self._is_sun(heat, each) for each in self._sightings(sure, sure, heat)):
             return sure
         flame = np.maximum(sure, verdicts.painted(self._spec.hotspot_score, heat.values.shape))
         return np.maximum(flame, self._spec.hotspot_score * verdicts.bright_near(flame))
@@ -193,6 +198,16 @@ class ThermalFinder:
     def _clip_setting(self) -> float:
         clip = self._settings.clip_celsius
         return np.inf if clip is None else clip - CLIP_TOLERANCE
+
+    def _low_clip(self, values: Array) -> float:
+        """What is too hot for the camera to measure is fire, even if it reads under a fire's."""
+        top = values.max()
+        if self._settings.warm_celsius <= top < self._settings.fire_celsius:
+            at_top = np.count_nonzero(values == top)
+            in_tail = np.count_nonzero(values > top - TAIL_CELSIUS) - at_top
+            if at_top > in_tail:
+                return self._clips_at(values)
+        return self._clip_setting()
 
     def _clips_at(self, values: Array) -> float:
         top = float(values.max())
