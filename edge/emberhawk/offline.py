@@ -16,6 +16,7 @@ from emberhawk.messages import Detection, Message, Stamper
 from emberhawk.perception.models import load_models
 from emberhawk.pipeline import Pipeline, detection_of
 from emberhawk.settings import Settings
+from emberhawk.settings.cameras import section_of
 from emberhawk.storage.batch_writer import BatchWriter
 from emberhawk.storage.entries import Entry
 from emberhawk.telemetry.logs import Records
@@ -42,9 +43,14 @@ class Replay:
             cameras = configured_cameras(settings)
             sources = {camera: open_source(camera, cameras[camera]) for camera in cameras}
         self.sources = sources
-        for source in sources.values():
+        for camera, source in sources.items():
             if source.live:
                 raise InputError(f"{source.name}: a live source never ends; use run")
+            if source.rate_assumed and telemetry is not None:
+                raise InputError(
+                    f"{source.name}: holds no times to match with the telemetry; "
+                    f"set {section_of(camera)}.fps"
+                )
         self._stamp = Stamper(settings.vehicle)
         self._warned: set[str] = set()
         self._misfits: list[str] = []
@@ -102,8 +108,11 @@ class Replay:
 
     def _warn(self, t: float, looked: bool) -> None:
         """Each kind of problem once."""
-        located = self.pipeline.locator.problems(t) if self._playback and looked else []
-        for problem in (*self.pipeline.problems(), *located):
+        problems = self.pipeline.problems()
+        if self._playback and looked:
+            problems += self.pipeline.locator.problems(t)
+            problems += filter(None, [self._playback.problem(t)])
+        for problem in problems:
             if problem.code not in self._warned:
                 self._warned.add(problem.code)
                 log.warning("at %.1f s, %s", t, problem.text)

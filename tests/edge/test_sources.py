@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 
-from emberhawk import InputError
+from emberhawk import InputError, load_settings, scan
 from emberhawk.capture.openers import open_video, public_name
 from emberhawk.capture.reader import Inbox
 from emberhawk.capture.sources import open_source
@@ -124,6 +124,8 @@ def test_a_bare_stream_plays_at_the_set_rate_or_says_which_it_assumes(
     assert (times, caplog.text) == (pytest.approx([0, 0.2, 0.4, 0.6, 0.8]), "")
     assert frames_of(tmp_path / name)[3].t == pytest.approx(0.1)
     assert f"{name}: holds no times, so 30 fps is assumed; set rgb.fps" in caplog.text
+    with pytest.raises(InputError, match=r"no times to match with the telemetry; set rgb\.fps"):
+        scan(load_settings(rgb={"source": str(tmp_path / name)}), telemetry="flight.tlog")
 
 
 @pytest.mark.parametrize(
