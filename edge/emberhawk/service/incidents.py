@@ -24,7 +24,8 @@ class IncidentSupervisor:
         self._pipeline = pipeline
         self._links = links
         self._pictures: dict[tuple[int, str], Picture] = {}
-        self._undated = writer.incident if awaits_time and writer.incident.last_active else None
+        in_doubt = writer.incident.last_active or _is_bench_test(writer.incident)
+        self._undated = writer.incident if awaits_time and in_doubt else None
         self._begin(writer.incident)
 
     @property
@@ -80,7 +81,7 @@ class IncidentSupervisor:
 
     def _date(self, incident: Incident, t: float, now: str) -> None:
         self._undated = None
-        if is_over(incident.last_active, now):
+        if is_over(incident.last_active, now) or _is_bench_test(incident):
             today = self._writer.branch(ended=True)
             if not (numbers := self._seen_since_start()):
                 self._begin(Incident(today))
@@ -114,3 +115,11 @@ class IncidentSupervisor:
         fires = [record.announced for record in known if record.announced]
         for link in self._links:
             link.begin(registry.incident, fires, list(self._pictures.values()))
+
+
+def _is_bench_test(incident: Incident) -> bool:
+    """Its fires were found with neither GPS time nor a fix, so they may be of any age."""
+    if incident.last_active or not incident.fires:
+        return False
+    fires = [record.announced for record in incident.fires if record.announced]
+    return not any(fire.position or fire.bearing for fire in fires)
