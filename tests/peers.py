@@ -64,17 +64,28 @@ class Autopilot:
 
 
 @contextmanager
-def flown(world, flight, obeys=True, audible=lambda: True):
-    """The simulator's autopilot, in real time. It sends its streams only if it `obeys`."""
+def flown(world, flight, obeys=True, audible=lambda: True, also=b"", heard=None):
+    """The simulator's autopilot, in real time. It sends its streams only if it `obeys`.
+
+    The packets `also` go ten times a second, and a heartbeat among them replaces its own.
+    What it is told goes into the list `heard`.
+    """
     autopilot = sim.Autopilot(world, flight, sim.Bias(), time.time())
+    if heard is not None:
+        autopilot.heard = heard
+    if any(message.get_type() == "HEARTBEAT" for message in parse(also)):
+        del autopilot.intervals["HEARTBEAT"]
     start, done = time.monotonic(), threading.Event()
 
     def serve():
-        peer = None
+        peer, also_due = None, start
         while not done.is_set():
             with suppress(TimeoutError):
                 data, peer = link.recvfrom(4096)
                 autopilot.hear(data if obeys else b"")
+            if peer and also and time.monotonic() >= also_due:
+                link.sendto(also, peer)
+                also_due = time.monotonic() + 0.1
             if peer and (said := autopilot.speak(time.monotonic() - start)) and audible():
                 link.sendto(said, peer)
 

@@ -7,13 +7,18 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from itertools import count
+from unittest.mock import patch
 
 import pytest
 import zmq
 
 from emberhawk import load_settings
-from emberhawk.service import Service
+from emberhawk.capture.sources import Source, open_source
+from emberhawk.frames import Frame
+from emberhawk.perception.models import Models
+from emberhawk.service import Service, backends
 
 PATIENCE_S = 90  # only ever reached when a test fails
 EMBERHAWK = [sys.executable, "-m", "emberhawk"]
@@ -91,14 +96,30 @@ def codes(status):
     return [each["code"] for each in status["problems"] if each["code"] != "no_autopilot"]
 
 
-class Served:
-    """The real service on a thread of this process, where a test can reach its disk and clock."""
+def live_camera(draw, fps=10):
+    """An opener for `Served`. `draw` gives the pixels of each frame, from its number."""
 
-    def __init__(self, **sections):
+    def frames(camera):
+        for index in count():
+            time.sleep(1 / fps)
+            yield Frame(camera, index, index / fps, draw(index))
+
+    return lambda camera, _: Source("live", frames(camera), fps, None, live=True)
+
+
+class Served:
+    """The real service on a thread of this process, where a test can reach its disk and clock.
+
+    `finders`, by camera, stand in for the models: each takes pixels, and gives sightings.
+    """
+
+    def __init__(self, *, finders=None, opener=open_source, **sections):
         self.endpoint = f"tcp://127.0.0.1:{free_port()}"
         self.heard = []
         settings = load_settings(**{"vehicle": "hawk-1", "zmq": {"bind": self.endpoint}} | sections)
-        self.service = Service(settings, self.heard.append)
+        scripted = patch.object(backends, "best_models", return_value=Models("script", finders))
+        with scripted if finders else nullcontext():
+            self.service = Service(settings, self.heard.append, opener)
         self._thread = threading.Thread(target=self.service.run)
 
     def __enter__(self):
@@ -114,6 +135,11 @@ class Served:
         return wait_for(
             lambda: next((m for m in self.heard if m.type == kind and condition(m)), None)
         )
+
+    def says(self, kind, condition=lambda message: True):
+        """The first such message from now on."""
+        now = time.monotonic()
+        return self.said(kind, lambda message: message.t > now and condition(message))
 
     def problem(self, code):
         status = self.said("status", lambda each: code in [p.code for p in each.problems])

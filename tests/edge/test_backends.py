@@ -20,9 +20,10 @@ from emberhawk.runtime.choice import open_backend
 from emberhawk.runtime.engines import read_engine, write_engine
 from emberhawk.runtime.onnx_runtime import CPU, CUDA, TENSORRT, OnnxRuntime
 from emberhawk.runtime.self_test import excess, stored_case
+from emberhawk.service import backends
 from emberhawk.settings.perception import ModelSettings
 from gpus import fake_gpu
-from running import assert_refused, codes, daemon, emberhawk, receive, subscribed
+from running import Served, assert_refused, codes, daemon, emberhawk, receive, subscribed
 from scenes import endless_thermal
 
 BUNDLE = open_bundle()
@@ -58,16 +59,6 @@ def test_tensorrt_computes_all_three_models_as_the_cpu_does(tmp_path, version):
             actual = backend.load(BUNDLE, graph, weights)(inputs)
             for name, expected in OnnxRuntime().load(BUNDLE, graph, weights)(inputs).items():
                 assert excess(actual[name], expected) < 0.3, (graph, name)
-
-
-def test_a_tensorrt_that_lacks_the_dla_compiler_names_the_package(tmp_path, monkeypatch):
-    cause = "libnvdla_compiler.so: cannot open shared object file: No such file or directory"
-    with fake_gpu(tmp_path):
-        (tmp_path / "tensorrt.py").write_text(f"raise ImportError({cause!r})")
-        monkeypatch.syspath_prepend(tmp_path)
-        with pytest.raises(BackendError, match="install nvidia-l4t-dla-compiler, on the host"):
-            open_backend("tensorrt", ModelSettings())
-        monkeypatch.undo()
 
 
 def test_tensorrt_8_is_refused_by_name(tmp_path):
@@ -210,6 +201,17 @@ def test_a_gpu_that_dies_in_flight_gives_way_to_the_cpu(built, faults, tmp_path,
         status = receive(link, "status", lambda status: status["backend"] == "onnxruntime-cpu")
         assert "cudaErrorLaunchFailure" in status["problems"][0]["text"]
         assert receive(link, "detection")["objects"]
+
+
+def test_a_gpu_that_is_not_ready_at_the_start_is_tried_again(built, tmp_path, flight, monkeypatch):
+    monkeypatch.setattr(backends, "FIRST_RETRY_S", 0.5)
+    with fake_gpu(tmp_path) as faults:  # afresh, with a CUDA that has yet to start
+        (faults / "cudaGetDevice").write_text("fail")
+        with Served(thermal={"source": str(flight)}) as run:
+            assert "cudaGetDevice" in run.problem("backend_fallback").text
+            (faults / "cudaGetDevice").unlink()
+            run.said("status", lambda status: status.backend == "tensorrt")
+            assert run.says("detection").objects
 
 
 def test_a_gpu_that_was_asked_for_and_is_not_there_is_never_passed_over_in_silence(

@@ -3,14 +3,17 @@
 import cv2
 import numpy as np
 import pytest
+import shapely
 
-from emberhawk import Detection
+from emberhawk import load_settings, scan
 from emberhawk.perception.blindness import Detail
 from emberhawk.sim.flight import straight
-from emberhawk.sim.world import Blaze, World
-from flying import Aircraft, flames
-from running import emberhawk
-from scenes import celsius, meadow, texture, write_video
+from emberhawk.sim.world import World
+from flying import Aircraft
+from peers import flown
+from running import Served, emberhawk, live_camera, receive, subscribed, wait_for
+from scenes import celsius, meadow, save, texture, write_video
+from scripted import seen
 
 
 def noisy(level, spread, shape=(240, 320, 3), seed=0):
@@ -55,19 +58,57 @@ def test_real_fog_haze_and_night_still_show_their_ground(data):
         assert not Detail(first).blind, name
 
 
-def test_in_the_dark_no_ground_is_recorded_and_a_flame_is_still_announced():
-    world = World(fires=(Blaze(0, 30, 2, 400),))
-    aircraft = Aircraft(
-        world,
-        draw=lambda eye, t: noisy(6, 4, (256, 320, 3), round(10 * t)),
-        find=lambda pixels: flames(aircraft.eye, world),
-    )
-    aircraft.fly(straight(world.point(0, 0, 100), 0, 8), 5)
-    looks = [message for message in aircraft.messages if isinstance(message, Detection)]
-    assert len(aircraft.standing()) == 1
-    assert not any(look.examined or look.footprint for look in looks)
-    (problem,) = aircraft.pipeline.problems()
-    assert (problem.code, problem.subject, problem.severity) == ("camera_blind", "rgb", "critical")
+def test_a_dark_camera_is_told_on_both_links_records_no_ground_and_still_finds_a_flame():
+    world, ground, pilot, flames = World(hills_m=0), meadow(), [], []
+    darkness = [noisy(6, 4, seed=seed) for seed in range(7)]
+    scene = {"draw": lambda index: darkness[index % 7]}
+    with (
+        flown(world, straight(world.point(0, 0, 100), 0, 0, 0), heard=pilot) as autopilot,
+        Served(
+            finders={"rgb": lambda _: flames},
+            opener=live_camera(lambda index: scene["draw"](index)),
+            rgb={"source": "capped", "hfov_deg": 55},
+            mount={"pitch_deg": -90},
+            mavlink={"endpoint": autopilot},
+        ) as run,
+        subscribed(run.endpoint, b"status") as link,
+    ):
+        told = receive(link, "status", lambda status: "camera_blind" in str(status["problems"]))
+        first_look_t = run.said("detection").t
+        statuses = [m for m in run.heard if m.type == "status" and first_look_t < m.t <= told["t"]]
+        assert len(statuses) <= 5, "they come once a second"
+        assert (told["ok"], told["problems"][0]["severity"]) == (False, "critical")
+        wait_for(lambda: "Emberhawk rgb: camera blind" in [getattr(m, "text", "") for m in pilot])
+        flames.append(seen(160))
+        run.said("fire", lambda fire: fire.position)
+        looks = [message for message in run.heard if message.type == "detection"]
+        assert not any(look.examined or look.footprint for look in looks)
+        scene["draw"] = lambda index: ground + index % 7
+        run.said("detection", lambda look: look.examined)
+
+
+def test_ground_under_a_cloud_that_fills_part_of_the_picture_is_not_recorded():
+    def examined_area(cloud_from_x):
+        def draw(_, t):
+            pixels = meadow() + round(t * 5)
+            pixels[:, cloud_from_x:] = cloud(round(t * 10))[:, cloud_from_x:]
+            return pixels
+
+        world = World(hills_m=0)
+        aircraft = Aircraft(world, draw=draw, find=lambda _: [])
+        aircraft.fly(straight(world.point(0, 0, 100), 0, 0, 0), 3)
+        looks = [message for message in aircraft.messages if message.type == "detection"]
+        grounds = [ground for look in looks for ground in look.examined or ()]
+        return shapely.union_all([shapely.Polygon(ground.outline) for ground in grounds]).area
+
+    assert examined_area(110) / examined_area(320) == pytest.approx(110 / 320, abs=0.06)
+
+
+def test_a_frozen_stretch_counts_as_blind_and_a_shutters_pause_does_not(tmp_path):
+    for index, noise in enumerate([0, *[1] * 4, 2, *[3] * 9, 4]):
+        save(tmp_path / f"{index}.tiff", celsius((), noise=noise))
+    *_, summary = scan(load_settings(thermal={"source": str(tmp_path), "fps": 1}))
+    assert summary.blind_s == {"thermal": 8}
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,6 @@
 
 import json
 import signal
-import socket
 import socketserver
 import threading
 from dataclasses import replace
@@ -25,7 +24,6 @@ from emberhawk.sim.flight import straight
 from emberhawk.sim.world import Blaze, World
 from emberhawk.waiting import Flag
 from flying import Aircraft
-from peers import Autopilot
 from rtsp import PASSWORD, RtspCamera
 from running import PATIENCE_S, codes, daemon, free_port, program, receive, subscribed, wait_for
 from scenes import celsius, meadow, save, thermal_folder, write_video
@@ -218,23 +216,3 @@ def test_corrupt_frames_in_a_stream_cost_only_themselves(tmp_path):
     *_, summary = scan(load_settings(rgb={"source": str(path)}, thermal={"source": str(thermal)}))
     assert summary.frames["rgb"] >= 35
     assert (summary.frames["thermal"], summary.fires) == (17, 1)
-
-
-def test_a_capped_lens_is_told_on_both_links(tmp_path):
-    for index in range(300):
-        path = tmp_path / "frames" / f"{index}.png"
-        if index < 3:
-            save(
-                path, np.random.default_rng(index).normal(8, 2, (240, 320, 3)).clip(0).astype("u1")
-            )
-        else:
-            path.hardlink_to(path.with_name(f"{index % 3}.png"))
-    with Autopilot(1, free_port(socket.SOCK_DGRAM)) as pilot:
-        settings = (
-            f'mavlink.endpoint = "udpout:127.0.0.1:{pilot.port}"\n'
-            'rgb = { source = "frames", fps = 5 }'
-        )
-        with daemon(tmp_path, settings=settings) as (_, endpoint), subscribed(endpoint) as ground:
-            status = receive(ground, "status", lambda status: "camera_blind" in codes(status))
-            assert not status["ok"]
-            wait_for(lambda: any("blind" in getattr(m, "text", "").lower() for m in pilot.heard))

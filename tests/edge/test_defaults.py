@@ -1,27 +1,41 @@
 """The real service with default settings, on the days when they once lost a fire or a number."""
 
+import math
 import os
+import re
+import socket
 import sqlite3
 import time
 from collections import namedtuple
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
-from emberhawk import InputError, load_settings, scan
+from emberhawk import InputError, SettingsError, load_settings, scan
+from emberhawk.settings import links as link_settings
 from emberhawk.sim.flight import straight
 from emberhawk.sim.world import Blaze, World
 from emberhawk.storage import background_writer
 from emberhawk.storage.entries import FireEntry
 from emberhawk.storage.folder import journals, latest_journal, next_journal
 from emberhawk.storage.journal import Journal
-from flying import Aircraft
-from gpus import fake_gpu
-from peers import flown
-from running import Served, assert_refused, codes, daemon, emberhawk, receive, subscribed, wait_for
-from scenes import celsius, endless_thermal, save
+from flying import Aircraft, stripes
+from peers import flown, heartbeat, packet
+from running import (
+    Served,
+    assert_refused,
+    emberhawk,
+    free_port,
+    live_camera,
+    receive,
+    subscribed,
+    wait_for,
+)
+from scenes import endless_thermal, meadow, save
+from scripted import nothing, seen
 
 WORLD = World(hills_m=0)
 HOVER = straight(WORLD.point(0, 0, 100), 0, 0, 0)
@@ -193,6 +207,23 @@ def test_earlier_fires_are_not_announced_until_gps_time_says_that_they_are_today
     assert len(latest_journal(tmp_path).read().fires) == (3 if resumed else 1)
 
 
+def test_a_bench_tests_fires_are_not_those_of_the_next_flight(tmp_path):
+    rig = {
+        "opener": live_camera(stripes),
+        "rgb": {"source": "x"},
+        "storage": {"dir": str(tmp_path)},
+    }
+    with Served(finders={"rgb": lambda _: [seen(160)]}, **rig) as indoors:
+        lighter = indoors.said("fire")
+    with (
+        flown(WORLD, HOVER) as autopilot,
+        Served(finders={"rgb": nothing}, mavlink={"endpoint": autopilot}, **rig) as run,
+    ):
+        assert run.said("status", lambda status: status.incident).incident != lighter.incident
+        assert not any(each.fires for each in run.heard if each.type == "status")
+    assert len(journals(tmp_path)[0].read().fires) == 1
+
+
 def test_a_filling_disk_warns_first_then_costs_old_and_spare_pictures_but_no_open_fires_last(
     tmp_path, elsewhere, monkeypatch
 ):
@@ -223,19 +254,25 @@ def test_a_filling_disk_warns_first_then_costs_old_and_spare_pictures_but_no_ope
     assert [len(journal.read().fires) for journal in journals(tmp_path)] == [2, 2]
 
 
-def test_a_stream_that_changes_from_5_4_to_16_9_is_a_problem(tmp_path):
-    for index in range(300):
-        path = tmp_path / f"{index}.tiff"
-        if index < 11:
-            save(path, celsius(noise=index, size=(256, 320) if index < 9 else (180, 320)))
-        else:
-            path.hardlink_to(tmp_path / f"{index - 2}.tiff")
-    thermal = {"source": str(tmp_path), "hfov_deg": 55}
+def test_a_stream_that_changes_from_5_4_to_16_9_is_a_problem_and_its_radius_holds_the_fire():
+    """The wider frame shows more at the sides, so its edge is further out than `hfov_deg` says."""
+    shape = {"width": 320}
+    east_m = (420 - 455 / 2) / 160 * math.tan(math.radians(55 / 2)) * 100
     with (
         flown(WORLD, HOVER) as link,
-        Served(thermal=thermal, mount=DOWN, mavlink={"endpoint": link}) as run,
+        Served(
+            finders={"rgb": lambda pixels: [seen(420, 128)] * (pixels.shape[1] == 455)},
+            opener=live_camera(lambda index: cv2.resize(stripes(index), (shape["width"], 256))),
+            rgb={"source": "x", "hfov_deg": 55, "delay_s": 0},
+            mount=DOWN,
+            mavlink={"endpoint": link},
+        ) as run,
     ):
-        assert "320 x 256 and is now 320 x 180" in run.problem("frame_reshaped").text
+        run.said("detection", lambda look: look.footprint)
+        shape["width"] = 455
+        assert "320 x 256 and is now 455 x 256" in run.problem("frame_reshaped").text
+        place = run.said("fire", lambda fire: fire.position).position
+    assert math.dist(WORLD.east_north(place.lat, place.lon), (east_m, 0)) < place.error_m < 60
 
 
 def test_a_scan_that_fails_on_its_first_frame_leaves_nothing_behind(tmp_path):
@@ -248,15 +285,61 @@ def test_a_scan_that_fails_on_its_first_frame_leaves_nothing_behind(tmp_path):
     assert not out.parent.exists()
 
 
-def test_a_gpu_that_is_not_ready_at_the_start_is_tried_again(tmp_path, thermal):
-    with fake_gpu(tmp_path) as faults:
-        assert emberhawk("build-engines").returncode == 0
-        (faults / "cudaGetDeviceProperties").write_text("fail")
-        with (
-            daemon(tmp_path, "--thermal", thermal["source"]) as (_, endpoint),
-            subscribed(endpoint) as link,
-        ):
-            assert "backend_fallback" in codes(receive(link, "status"))
-            (faults / "cudaGetDeviceProperties").unlink()
-            receive(link, "status", lambda status: status["backend"] == "tensorrt")
-            assert receive(link, "detection")["objects"]
+def test_a_damaged_jpeg_in_a_folder_is_named(tmp_path, caplog, capfd):
+    whole = save(tmp_path / "0.jpg", meadow()).read_bytes()
+    (tmp_path / "1.jpg").write_bytes(whole[:5000] + whole[7000:])
+    with Served(finders={"rgb": nothing}, rgb={"source": str(tmp_path)}):
+        wait_for(lambda: f"{tmp_path / '1.jpg'}: damaged" in caplog.text)
+    assert capfd.readouterr().err == ""
+
+
+def test_the_pilot_is_told_in_words_that_can_be_spoken_and_again_when_a_fire_relights():
+    fire, pilot = seen(160, 128, peak_celsius=300), []
+    burning = []
+
+    def texts():
+        return [each.text for each in pilot if getattr(each, "text", "").startswith("FIRE")]
+
+    with (
+        flown(WORLD, HOVER, heard=pilot) as link,
+        Served(
+            finders={"thermal": lambda _: list(burning)},
+            opener=live_camera(stripes),
+            thermal={"source": "x", "hfov_deg": 55, "delay_s": 0},
+            mount=DOWN,
+            mavlink={"endpoint": link},
+        ) as run,
+    ):
+        run.said("detection", lambda look: look.footprint)
+        burning.append(fire)
+        place = r"39\.7\d{4},-121\.6\d{4} err \d+m"
+        assert re.fullmatch(f"FIRE 1 {place} 300C", wait_for(texts)[0])
+        burning.clear()
+        run.said("fire", lambda each: each.state == "unseen")
+        burning.append(fire)
+        assert re.match(f"FIRE 1 relit at {place}", wait_for(lambda: texts()[1:])[0])
+
+
+def test_a_port_that_is_open_to_the_network_is_refused_or_hears_only_its_peer(monkeypatch):
+    monkeypatch.setattr(link_settings, "is_loopback", lambda host: host == "127.0.0.1")
+    address = ("127.0.0.2", free_port(socket.SOCK_DGRAM))  # it stands for the network's
+    endpoint = "udpin:{}:{}".format(*address)
+    rig = {"finders": {"rgb": nothing}, "opener": live_camera(stripes), "rgb": {"source": "x"}}
+    with pytest.raises(SettingsError, match="signing_key_file, name the peer, or set insecure"):
+        Served(mavlink={"endpoint": endpoint}, **rig)
+    with (
+        Served(mavlink={"endpoint": endpoint, "peer": "127.0.0.3"}, **rig) as run,
+        socket.socket(type=socket.SOCK_DGRAM) as peer,
+        socket.socket(type=socket.SOCK_DGRAM) as stranger,
+    ):
+        peer.bind(("127.0.0.3", 0))
+        stranger.bind(("127.0.0.4", 0))
+
+        def placed():
+            for sender, system, lat in ((stranger, 66, 10), (peer, 1, 45)):
+                fields = (round(time.monotonic() * 1000) % 2**32, lat * 10**7, 1, *[0] * 6)
+                position = packet("global_position_int", *fields, system=system)
+                sender.sendto(heartbeat(system) + position, address)
+            return [each.aircraft.lat for each in run.heard if getattr(each, "aircraft", None)]
+
+        assert set(wait_for(placed)) == {45}

@@ -102,6 +102,21 @@ def test_each_broken_part_is_named(tmp_path, frames, monkeypatch):
         assert line.startswith(check) and words in line
 
 
+def test_a_tensorrt_that_lacks_the_dla_compiler_names_the_package(tmp_path):
+    cause = "libnvdla_compiler.so: cannot open shared object file: No such file or directory"
+    with fake_gpu(tmp_path), pytest.MonkeyPatch.context() as patch:
+        (tmp_path / "tensorrt.py").write_text(f"raise ImportError({cause!r})")
+        patch.syspath_prepend(tmp_path)
+        found = troubles(thermal={"source": "/dev/video99"})
+    assert found[0].startswith("backend") and "nvidia-l4t-dla-compiler, on the host" in found[0]
+
+
+def test_a_camera_whose_direction_nothing_gives_fails(frames):
+    with autopilot() as endpoint:
+        (found,) = troubles(PATIENCE_S, thermal={"source": frames}, mavlink={"endpoint": endpoint})
+    assert found.startswith("location: ") and "set pitch_deg under [mount]" in found
+
+
 def test_a_silent_autopilot_differs_from_one_that_does_not_hear_us():
     nobody = f"udpin:127.0.0.1:{free_port(socket.SOCK_DGRAM)}"
     assert troubles(mavlink={"endpoint": nobody})[1:] == ["autopilot: no autopilot is heard"]
