@@ -104,11 +104,12 @@ def test_nothing_covers_anything_and_a_chosen_fire_is_in_sight(page, station, si
     page.goto(station.address)
     expect(page.locator(".zone-pin")).to_be_visible()
     before = pixel_of(page, HERE.lat_lon(300, 200))[0] - pixel_of(page, HERE.lat_lon(0, 0))[0]
-    preview = Preview(**envelope(), camera="rgb", objects=[], jpeg=jpeg())
-    station.hear(preview, fire(1, 200, 30, seen=now, **HAWK_2), picture(1))
+    cameras = ["thermal", "wide", "zoom"]
+    previews = [Preview(**envelope(), camera=name, objects=[], jpeg=jpeg()) for name in cameras]
+    station.hear(*previews, fire(1, 200, 30, seen=now, **HAWK_2), picture(1))
     shows(page, "#news", "NEW: Fire 1 hawk-2")
     page.locator("#preview").evaluate("panel => { panel.open = true; }")
-    expect(page.locator("#preview img")).to_be_visible()
+    expect(page.locator("#preview figcaption")).to_have_count(len(cameras))
     press(page, "Show all")
     after = pixel_of(page, HERE.lat_lon(300, 200))[0] - pixel_of(page, HERE.lat_lon(0, 0))[0]
     assert after >= 0.8 * before

@@ -12,7 +12,8 @@ from werkzeug import wrappers
 
 from emberhawk.errors import InputError
 
-TOKEN_FILE, LEAST_TOKEN = "token", 16
+TOKEN_FILE = "token"
+LEAST_TOKEN = 16
 COOKIE_S = 30 * 24 * 3600
 
 
