@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 
 from emberhawk import Fire, Sighting, load_settings
+from emberhawk.fires.pictures import PICTURES_A_LOOK
 from emberhawk.frames import Array, Frame
 from emberhawk.geo.earth import moved
 from emberhawk.geo.poses import Location
@@ -22,10 +23,14 @@ from emberhawk.pipeline import Pipeline
 from emberhawk.sim.wildfire import Wildfire
 
 ORIGIN = (40.0, -120.0)
-SIZE, HFOV_DEG = (320, 256), 55
-HEIGHT_M, STEP_M, LANE_M = 400, 40, 330  # a look each second
+SIZE = (320, 256)
+HFOV_DEG = 55
+HEIGHT_M = 400
+STEP_M = 40  # a look each second
+LANE_M = 330
 MARGIN_M = 200
 SPOTS_APART_M = 15
+TIMED_LOOKS = 5
 
 
 class Flight:
@@ -110,9 +115,11 @@ def crowd(count: int, profile: str) -> dict[str, float]:
     while not flight.fires:
         flight.look(len(flight.seconds) / 5, np.zeros(2), height_m, celsius)
     first_s = sum(flight.seconds)
-    for _ in range(5):
+    # Pictures are spread over the next looks, so those do not show what a look usually costs.
+    for _ in range(count // PICTURES_A_LOOK + TIMED_LOOKS):
         flight.look(len(flight.seconds) / 5, np.zeros(2), height_m, celsius)
-    return {"first_s": first_s, "look_s": min(flight.seconds[-5:]), "fires": len(flight.fires)}
+    look_s = min(flight.seconds[-TIMED_LOOKS:])
+    return {"first_s": first_s, "look_s": look_s, "fires": len(flight.fires)}
 
 
 def measured(*arguments: object) -> dict[str, float]:

@@ -97,6 +97,8 @@ class Aircraft:
     With `draw`, which takes the true camera and the time, `find` is given its pictures instead.
     """
 
+    may_fail = False
+
     def __init__(
         self,
         world,
@@ -159,6 +161,7 @@ class Aircraft:
                 pixels = self.draw(self.eye, self.t) if self.draw else stripes(step)
                 self.messages += self.pipeline.feed(Frame(self.camera, step, self.t, pixels))
         self.t += 0.1
+        assert self.may_fail or not self.pipeline.fires.problems()
         return self
 
     def eye_at(self, state, axes, hfov=55):

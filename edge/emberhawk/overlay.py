@@ -11,14 +11,19 @@ from emberhawk.frames import Array, Camera, Frame
 from emberhawk.offline import Replay
 
 CODECS = {".mp4": "mp4v", ".mov": "mp4v", ".mkv": "mp4v", ".avi": "MJPG"}
-MIN_HEIGHT, MAX_HEIGHT = 360, 1080
+MIN_HEIGHT = 360
+MAX_HEIGHT = 1080
 SHOWN_S = 0.6
-WHITE, BLACK, GREY = (255, 255, 255), (0, 0, 0), (190, 190, 190)
+WHITE = (255, 255, 255)
+BLACK = (0, 0, 0)
+GREY = (190, 190, 190)
+FONT = cv2.FONT_HERSHEY_SIMPLEX
+FONT_FOR_HEIGHT = 720  # it has its own size in a picture this high
 COLOURS = {"fire": (0, 220, 255), "smoke": (255, 220, 0)}
 
 
 class VideoOut:
-    """With several cameras the pictures stand side by side, at the fastest one's rate."""
+    """Writes the marked video. Several cameras stand side by side, at the fastest one's rate."""
 
     def __init__(self, path: Path, replay: Replay) -> None:
         if path.suffix.lower() not in CODECS:
@@ -28,7 +33,8 @@ class VideoOut:
         inputs = [Path(source.name) for source in replay.sources.values()]
         if path.exists() and any(each.exists() and each.samefile(path) for each in inputs):
             raise InputError(f"{path}: this is the recording itself; name another file")
-        self._path, self._replay = path, replay
+        self._path = path
+        self._replay = replay
         self._fps = max(source.fps for source in replay.sources.values())
         self._frames: dict[Camera, Frame] = {}
         self._sizes: dict[Camera, tuple[int, int]] = {}
@@ -66,7 +72,8 @@ class VideoOut:
     def _panel(self, frame: Frame) -> Array:
         width, height = self._sizes[frame.camera]
         panel = cv2.resize(viewable(frame.pixels), (width, height))
-        pipeline, named = self._replay.pipeline, set()
+        pipeline = self._replay.pipeline
+        named = set()
         for track in pipeline.trackers[frame.camera].tracks:
             if frame.t - track.seen_t > SHOWN_S:
                 continue
@@ -81,15 +88,17 @@ class VideoOut:
                 _write(
                     panel, f"#{track.fire_id} {label} {track.sighting.score:.2f}", x1, y1, colour
                 )
-        if gate := pipeline.models.gates.get(frame.camera):
+        gate = pipeline.models.gates.get(frame.camera)
+        if gate:
             _write(panel, f"gate {gate.score:.2f}{' FLAG' * gate.flagged}", 0, height, WHITE)
         return panel
 
 
 def _write(panel: Array, text: str, x: int, y: int, colour: tuple[int, int, int]) -> None:
     """On a plate that stands on (x, y), kept inside the picture."""
-    font, scale = cv2.FONT_HERSHEY_SIMPLEX, len(panel) / 720
-    (width, height), _ = cv2.getTextSize(text, font, scale, 1)
-    x, y = max(min(x, panel.shape[1] - width - 6), 0), min(max(y, height + 8), len(panel))
+    scale = len(panel) / FONT_FOR_HEIGHT
+    (width, height), _ = cv2.getTextSize(text, FONT, scale, 1)
+    x = max(min(x, panel.shape[1] - width - 6), 0)
+    y = min(max(y, height + 8), len(panel))
     cv2.rectangle(panel, (x, y - height - 8), (x + width + 6, y), colour, cv2.FILLED)
-    cv2.putText(panel, text, (x + 3, y - 5), font, scale, BLACK, 1, cv2.LINE_AA)
+    cv2.putText(panel, text, (x + 3, y - 5), FONT, scale, BLACK, 1, cv2.LINE_AA)

@@ -136,7 +136,9 @@ def test_on_a_hillside_the_first_messages_are_inside_their_radii_too(slope, pitc
     assert aircraft.miss(aircraft.fires()[0]) > 40
     assert_every_radius_holds(aircraft)
     (record,) = Aircraft(world).resume(aircraft).pipeline.registry.records.values()
-    assert record.whereabouts()[0].error_m == pytest.approx(aircraft.fires()[0].position.error_m, 0.1)
+    assert record.whereabouts()[0].error_m == pytest.approx(
+        aircraft.fires()[0].position.error_m, 0.1
+    )
 
 
 def test_the_radius_allows_for_a_fixed_mount_that_was_never_calibrated():
@@ -184,6 +186,19 @@ def test_vague_smoke_95_m_from_a_known_fire_is_announced_as_perhaps_the_same():
     (smoke,) = far.fly(lane(40, -160, 0, speed=0), 3).fires()
     assert (smoke.id, smoke.labels, smoke.perhaps_same_as) == (2, ["smoke"], 1)
     assert smoke.position.error_m > 95
+
+
+@pytest.mark.parametrize("first", ["fire", "smoke"])
+@pytest.mark.parametrize(("flame_north", "ids"), [(120, 1), (215, 2)])
+def test_a_plume_that_rises_in_front_of_a_far_flame_is_another_fire(first, flame_north, ids):
+    def see(eye):
+        (x, bottom, scale), (_, top, _) = (eye.project(FLAT.point(0, 120, up)) for up in (0, 60))
+        plume = Sighting(label="smoke", score=0.8, box=(x - 9 * scale, top, x + 9 * scale, bottom))
+        both = [plume, *flames(eye, FLAT, fires=[Blaze(0, flame_north)])]
+        return [each for each in both if each.label == first or aircraft.t > 1]
+
+    aircraft = Aircraft(FLAT, see, mount={"pitch_deg": -27}, terrain={"slope": 0.03})
+    assert len(aircraft.fly(HOVER, 2.4).standing()) == ids
 
 
 def test_a_stream_that_changes_shape_is_a_problem_and_widens_the_radius():

@@ -6,9 +6,14 @@ import pytest
 import shapely
 
 from emberhawk import Sighting
-from emberhawk.fires.heat import heat_map
+from emberhawk.fires import pictures
+from emberhawk.fires.heat import heat_map, outlines, projector
 from emberhawk.fires.incident import Incident
+from emberhawk.fires.tracks import Confirmation
+from emberhawk.frames import Frame
+from emberhawk.geo.windows import Findings, Window
 from emberhawk.perception.models import load_models
+from emberhawk.sim import sortie
 from emberhawk.sim.autopilot import Bias
 from emberhawk.sim.flight import State, straight
 from emberhawk.sim.render import Renderer
@@ -20,7 +25,6 @@ from flying import UTC, Aircraft, painted
 
 FLAT = World(hills_m=0)
 BIASES = Bias(1.5, -1, 2, 1.5, 0.4, 0, 0.03, 0.15), Bias(-1, 1.5, -1, -1.5, 0.4, 0, 0.03, 0.15)
-SLOW_LOOKS = {"burst_hz": 2.5}
 
 
 def still(east=0, north=0, height=100):
@@ -37,8 +41,8 @@ def ring(east, north, radius=25):
 
 @pytest.mark.slow
 def test_two_passes_with_the_power_off_between_map_a_growing_fire_and_its_spots(tmp_path):
-    wildfire = Wildfire(head_m=218, head_m_s=0.1, stumps=((20, 10), (80, 60), (-20, -30)))
-    spots = [wildfire.outside(*way, t=650) for way in [(40, 16), (100, 26), (200, 16), (300, 61)]]
+    wildfire = Wildfire(head_m=248, head_m_s=0.05, stumps=((20, 10), (80, 60), (-20, -30)))
+    spots = [wildfire.outside(*way, t=640) for way in [(40, 15), (100, 25), (200, 15), (300, 60)]]
     world = World(hills_m=0, wildfire=wildfire, fires=tuple(Blaze(*each, 1) for each in spots))
     journal, renderer = next_journal(tmp_path), Renderer(world)
     for start_s, bias in zip((0, 600), BIASES, strict=True):
@@ -48,12 +52,12 @@ def test_two_passes_with_the_power_off_between_map_a_growing_fire_and_its_spots(
             camera="thermal",
             record=entries.append,
             draw=lambda eye, t, start_s=start_s: renderer.thermal(eye, start_s + t),
-            schedule=SLOW_LOOKS,
         )
         aircraft.stamp.utc_offset = UTC + start_s
         aircraft.pipeline.begin(journal.read() or Incident(journal.incident))
-        aircraft.fly(straight(world.point(-50, -200, 230), 0, 20), 23, bias)
-        aircraft.fly(straight(world.point(150, 280, 230), 180, 20), 23, bias).land()
+        aircraft.fly(straight(world.point(-50, -200, 230), 0, 20), 24, bias, fps=1.25)
+        aircraft.fly(straight(world.point(150, 280, 230), 180, 20), 23, bias, fps=1.25)
+        aircraft.land()
         journal.write(entries)
 
         fires = [record.announced for record in journal.read().fires if record.standing]
@@ -66,10 +70,31 @@ def test_two_passes_with_the_power_off_between_map_a_growing_fire_and_its_spots(
         assert [each.spot_of for each in others] == [fire.id] * 4
         assert all(each.miss_m < each.fire.position.error_m for each in find_blazes(world, others))
     print(fire.growth)
-    assert fire.growth.azimuth_deg == pytest.approx(wildfire.towards_deg, abs=25)
-    assert fire.growth.distance_m == pytest.approx(60, abs=8)
+    assert fire.growth.azimuth_deg == pytest.approx(wildfire.towards_deg, abs=15)
+    assert fire.growth.distance_m == pytest.approx(30, abs=5)
     assert fire.growth.elapsed_s == pytest.approx(600, abs=30)
     assert len(fire.model_dump_json()) < 30_000
+
+
+@pytest.mark.slow
+def test_the_demos_small_and_fast_fire_is_mapped_within_a_tenth_of_its_area():
+    scenario = sortie.growing_fire()
+    hfov_deg = sortie.CAMERAS["thermal"][0]
+    aircraft = Aircraft(
+        scenario.world,
+        camera="thermal",
+        draw=Renderer(scenario.world).thermal,
+        mount={"pitch_deg": scenario.pitch_deg},
+        thermal={"hfov_deg": hfov_deg},
+    )
+    aircraft.fly(scenario.flight, scenario.seconds, sortie.BIAS, hfov=hfov_deg, fps=1.25).land()
+    perimeter = find_perimeter(scenario.world, aircraft.standing(), scenario.judged_s)
+    fire = perimeter.fire
+    print(f"overlap {perimeter.overlap:.2f}, area {fire.area_m2 / perimeter.true_area_m2:.2f}")
+    assert perimeter.overlap >= 0.85
+    assert fire.area_m2 == pytest.approx(perimeter.true_area_m2, rel=0.1)
+    assert fire.growth.azimuth_deg == pytest.approx(scenario.world.wildfire.towards_deg, abs=15)
+    assert [each.spot_of for each in aircraft.standing() if each is not fire] == [fire.id] * 3
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -132,6 +157,12 @@ def test_an_edge_that_was_not_seen_is_marked_until_it_is():
     assert whole.area_m2 == pytest.approx(2 * half.area_m2, rel=0.1)
 
 
+def test_a_thin_front_that_runs_out_of_the_picture_is_unseen_at_that_end():
+    aircraft = over(lambda east, north: 500 * (abs(north) < 1) * (east > 10))
+    (fire,) = aircraft.fly(still(), 1).land().standing()
+    assert aircraft.ground(fire.unseen_edge).centroid.coords[0] == pytest.approx([52, 0], abs=3)
+
+
 def test_a_burn_keeps_its_outline_when_it_has_cooled_and_is_then_unseen():
     aircraft = over(ring).fly(still(), 2).land()
     (burning,) = aircraft.standing()
@@ -164,7 +195,7 @@ def test_a_spot_fire_is_announced_before_the_other_news_of_its_look():
     assert told[0].edge_distance_m == pytest.approx(19, abs=3)
 
 
-def test_with_rgb_alone_the_flames_give_the_outline_and_not_their_box():
+def rgb_over_a_front():
     def draw(eye, t):
         front = painted(FLAT, lambda east, north: 500 * (abs(east - north) < 3) * (abs(east) < 30))
         burning = (front(eye, t) > 200)[..., None]
@@ -174,10 +205,47 @@ def test_with_rgb_alone_the_flames_give_the_outline_and_not_their_box():
         x, y, width, height = cv2.boundingRect((pixels[..., 2] == 255).view(np.uint8))
         return [Sighting(label="fire", score=0.9, box=(x, y, x + width, y + height))]
 
-    aircraft = Aircraft(FLAT, draw=draw, find=find).fly(still(), 2).land()
+    return Aircraft(FLAT, draw=draw, find=find).fly(still(), 2).land()
+
+
+def test_with_rgb_alone_the_flames_give_the_outline_and_not_their_box():
+    aircraft = rgb_over_a_front()
     (fire,) = aircraft.standing()
     assert fire.area_m2 == pytest.approx(360, rel=0.5)
     assert aircraft.ground(fire.outline).bounds == pytest.approx([-30, -33, 30, 33], abs=3)
+
+
+def test_a_look_at_one_tile_leaves_the_front_beside_it_burning():
+    aircraft = rgb_over_a_front()
+    (before,) = aircraft.standing()
+    pipeline = aircraft.pipeline
+    frame = Frame("rgb", 99, aircraft.t, aircraft.draw(aircraft.eye, aircraft.t))
+    view = pipeline.locator.view(frame)
+    tile = Window((256, 20, 320, 100), shrink=1)
+    spot = Sighting(label="fire", score=0.9, box=(270, 58, 274, 62))
+    findings = Findings([tile], {spot: tile})
+    tracks = pipeline.trackers["rgb"].update(frame, view, findings, Confirmation({}))
+    pipeline.fires.report(frame, tracks, view, examined=[])
+    (after,) = aircraft.land().standing()
+    assert aircraft.ground(after.heat.intense).area == pytest.approx(
+        aircraft.ground(before.heat.intense).area, rel=0.05
+    )
+
+
+@pytest.mark.parametrize(
+    ("module", "step"),
+    [(projector, "project"), (outlines, "filled"), (outlines, "shape_of"), (pictures, "_tiff")],
+)
+def test_a_fault_in_outlining_or_in_a_picture_holds_up_no_alert(module, step, monkeypatch):
+    def fail(*_):
+        raise shapely.errors.GEOSException("side location conflict")
+
+    monkeypatch.setattr(module, step, fail)
+    aircraft = over(ring)
+    aircraft.may_fail = True
+    (fire,) = aircraft.fly(still(), 0.8).fires()
+    assert fire.revision == 1 and aircraft.miss(fire, Blaze(0, 0)) < 26
+    assert [problem.code for problem in aircraft.pipeline.fires.problems()] == ["details_missing"]
 
 
 def test_in_mop_up_embers_inside_an_outline_keep_their_own_numbers():

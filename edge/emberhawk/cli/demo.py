@@ -127,7 +127,8 @@ def _table(world: "World", findings: list["Finding"], fires: list[Fire]) -> "Tab
     table = Table("Fire", "True position", "Found at", "Miss", "Radius", "Seen by", box=None)
     for finding in findings:
         truth = "{:.5f}, {:.5f}".format(*world.lat_lon(finding.blaze.east, finding.blaze.north))
-        if finding.fire is None or (place := finding.fire.position) is None:
+        place = finding.fire.position if finding.fire else None
+        if finding.fire is None or place is None:
             table.add_row("-", truth, "not found")
             continue
         table.add_row(

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import shapely
 
-from emberhawk.fires.association import STRETCH
+from emberhawk.fires.fits import STRETCH
 from emberhawk.fires.heat.cells import CELL_M
 from emberhawk.fires.heat.ground_image import GroundImage
-from emberhawk.fires.matching import connected_groups
 from emberhawk.fires.observation import Place
+from emberhawk.fires.pairs import connected_groups
 from emberhawk.fires.tracks import Track
 from emberhawk.frames import Array
 from emberhawk.geo.looks import Fix
@@ -57,7 +57,7 @@ class FlameGrouper:
         self._cut_off = image.cut_off_regions() if image else set()
 
     def groups(self, flames: list[Flame], policy: Policy, by_boxes: bool) -> list[FlameGroup]:
-        """With `by_boxes`, flames whose boxes overlap are one, wherever their pixels lie."""
+        """The separate fires. With `by_boxes`, boxes that overlap are one, whatever they hold."""
         pairs = [_on_one_region(flames)]
         if policy.joins_parts and len(flames) > 1:
             pairs += [self._close_together(flames, policy), _overlapping(flames, by_boxes)]
@@ -65,7 +65,7 @@ class FlameGrouper:
         return [self._group([flames[row] for row in rows]) for rows in members]
 
     def _close_together(self, flames: list[Flame], policy: Policy) -> Array:
-        """Those that are one fire already must move further apart to become two."""
+        """The pairs that are near. Those that are one fire already may be further apart."""
         centres = self._centres(flames)
         sizes = np.array([min(flame.fix.size_m, SURE_SIZE_M) for flame in flames])
         numbers = np.array([flame.track.fire_id or 0 for flame in flames])
@@ -81,12 +81,14 @@ class FlameGrouper:
         return self._plane.east_north([(flame.fix.lat, flame.fix.lon) for flame in flames])
 
     def _group(self, flames: list[Flame]) -> FlameGroup:
+        """One fire's flames, with a footprint if they are wider than their error."""
         tracks = [flame.track for flame in flames]
         fix = self._middle(flames) if len(flames) > 1 else flames[0].fix
         regions = sorted({region for flame in flames for region in flame.regions})
         cut_off = any(at_edge(track, self._size) for track in tracks)
         cut_off |= not self._cut_off.isdisjoint(regions)
-        if self._image and (width := self._width_m(regions)) > LEAST_OUTLINED_M:
+        width = self._width_m(regions)
+        if self._image and width > LEAST_OUTLINED_M:
             shape, error = self._image.shape_of(regions)
             if width > error and not shape.is_empty:
                 place = Place.covering(Footprint(self._plane, shape, self._padding_m), error)
@@ -103,7 +105,7 @@ class FlameGrouper:
         return replace(flames[0].fix, lat=lat, lon=lon, size_m=float(reaches.max()))
 
     def _width_m(self, regions: list[int]) -> float:
-        """Between its longer side and its diagonal, so about right for a disc and for a line."""
+        """Between their bounds' longer side and diagonal, which suits a disc and a line."""
         if not regions:
             return 0
         spans = self._spans[regions]
@@ -112,11 +114,13 @@ class FlameGrouper:
 
 
 def at_edge(track: Track, size: tuple[int, int]) -> bool:
+    """Whether its box reaches the edge of the picture."""
     left, top, right, bottom = track.sighting.box
     return min(left, top, size[0] - right, size[1] - bottom) < EDGE_SHARE * size[1]
 
 
 def _on_one_region(flames: list[Flame]) -> Array:
+    """The pairs that unbroken heat joins."""
     firsts: dict[int, int] = {}
     pairs = [
         (row, firsts.setdefault(region, row))
@@ -127,6 +131,7 @@ def _on_one_region(flames: list[Flame]) -> Array:
 
 
 def _overlapping(flames: list[Flame], all_of_them: bool) -> Array:
+    """The pairs whose boxes overlap; unless `all_of_them`, only of flames with no region."""
     rows = np.array(
         [row for row, each in enumerate(flames) if all_of_them or not each.regions], int
     )

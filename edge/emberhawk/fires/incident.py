@@ -10,7 +10,10 @@ from emberhawk.messages import Picture
 
 @dataclass(frozen=True)
 class Incident:
-    """Numbers up to `reserved` may have been given, though no fire here has them."""
+    """The fires, pictures and heat that share one run of numbers.
+
+    Numbers up to `reserved` may have been given, though no fire here has them.
+    """
 
     id: str = field(default_factory=lambda: secrets.token_hex(4))
     fires: list[FireRecord] = field(default_factory=list)

@@ -13,7 +13,10 @@ Box = tuple[float, float, float, float]
 
 
 class PlaceIndex:
-    """Boxes in degrees, with longitudes counted from the first so that the date line is no edge."""
+    """Finds the fires near a point.
+
+    It keeps boxes in degrees, with longitudes counted from the first, so the date line is no edge.
+    """
 
     def __init__(self) -> None:
         self._meridian: float | None = None
@@ -23,6 +26,7 @@ class PlaceIndex:
         self._in_tree = np.zeros(0, int)
 
     def file(self, number: int, place: Place | None) -> None:
+        """Put a fire at its place, or take it out if it has none."""
         if place is None:
             self._boxes.pop(number, None)
             self._loose.pop(number, None)
@@ -38,7 +42,7 @@ class PlaceIndex:
         self._loose[number] = box
 
     def near(self, lat: float, lon: float, within_m: float) -> set[int]:
-        """All whose size and error reach to within the distance, and a few more."""
+        """The fires whose size and error reach to within the distance, and a few more."""
         if len(self._loose) > MOST_LOOSE:
             self._rebuild()
         box = self._box(lat, lon, within_m)

@@ -1,4 +1,4 @@
-"""Matching a frame's spots with the known ones, and linking things into groups."""
+"""Matching a frame's spots with the known ones, by their pattern."""
 
 import math
 from collections.abc import Sequence
@@ -6,53 +6,24 @@ from collections.abc import Sequence
 import numpy as np
 import shapely
 
-from emberhawk.fires.association import SURE_M
-from emberhawk.fires.observation import KnownFire, Observation, Place
+from emberhawk.fires.observation import SURE_M, KnownFire, Observation, Place
+from emberhawk.fires.pairs import nearest_pairs
 from emberhawk.frames import Array
 from emberhawk.geo.looks import LONGEST_DELAY_S
 from emberhawk.geo.plane import Plane, as_points
 
 SPOT_TOLERANCE_M = 4.5  # once a frame's shared error is taken out
-PATTERN_TOLERANCE_M = 1.5
+PATTERN_TOLERANCE_M = 1.5  # two steps that differ by less vote for each other
 LOYALTY_M = 1.5  # a track keeps its number unless another fire is this much nearer
-LOYAL_VOTE = 1.5
+LOYAL_VOTE = 1.5  # what a spot's vote for its own track's fire counts
 ONE_VOTE_SHARE = 0.6  # of the doubt: the longest slide that one spot alone can argue for
 FAR_SLIDE_VOTES = 3  # a slide past SURE_M takes this many
 # In radii of the frame's common error: two passes differ by less, 99 times in 100. Spots in even
 # rows also match one row along, so no number of votes carries a longer slide.
 LONGEST_SLIDE = 1.75
 DELAY_COST = 0.5  # in votes, of supposing the longest delay
-MOST_VOTERS, MOST_VOTES = 48, 4000
-
-
-def nearest_pairs(rows: Array, columns: Array, costs: Array) -> dict[int, int]:
-    """Of the pairs that are allowed, rows to columns, one to one, the cheapest first."""
-    order = np.argsort(costs, kind="stable")
-    pairs: dict[int, int] = {}
-    taken: set[int] = set()
-    for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
-        if row not in pairs and column not in taken:
-            pairs[row] = column
-            taken.add(column)
-    return pairs
-
-
-def connected_groups(count: int, pairs: Array) -> list[list[int]]:
-    """The numbers below `count`, in groups that the rows of `pairs` link. Each is in order."""
-    leaders = list(range(count))
-
-    def leader(member: int) -> int:
-        while leaders[member] != member:
-            leaders[member] = leaders[leaders[member]]
-            member = leaders[member]
-        return member
-
-    for one, other in pairs[pairs[:, 0] != pairs[:, 1]].tolist():
-        leaders[leader(one)] = leader(other)
-    groups: dict[int, list[int]] = {}
-    for member in range(count):
-        groups.setdefault(leader(member), []).append(member)
-    return list(groups.values())
+MOST_VOTERS = 48
+MOST_VOTES = 4000
 
 
 def pattern_reach_m(places: Sequence[Place]) -> float:
@@ -96,6 +67,7 @@ class _Pattern:
         self._numbers = np.array([fire.id for fire in known])
 
     def loyal(self, rows: Array, columns: Array) -> Array:
+        """For each pair, whether the spot's track already has that fire's number."""
         same: Array = self._followed[rows] == self._numbers[columns]
         return same
 
@@ -126,7 +98,8 @@ class _Pattern:
         voters = np.unique(np.linspace(0, len(self.seen) - 1, MOST_VOTERS).astype(int))
         reach = pattern_reach_m(self.seen_places)
         rows, columns = self.tree.query(as_points(self.seen[voters]), "dwithin", reach)
-        kept = rows % min(len(rows) // MOST_VOTES + 1, MOST_VOTERS // (2 * FAR_SLIDE_VOTES)) == 0
+        every = min(len(rows) // MOST_VOTES + 1, MOST_VOTERS // (2 * FAR_SLIDE_VOTES))
+        kept = rows % every == 0
         return voters[rows[kept]], columns[kept]
 
     def _after_delay(self, steps: Array, columns: Array) -> tuple[Array, Array]:

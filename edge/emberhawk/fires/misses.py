@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import shapely
@@ -10,21 +10,26 @@ from shapely.geometry.base import BaseGeometry
 
 from emberhawk.fires.heat.cells import polygons
 from emberhawk.fires.heat.ground_image import Box
-from emberhawk.fires.observation import Place
 from emberhawk.fires.record import FireRecord
 from emberhawk.fires.registry import Registry
 from emberhawk.frames import Array, Frame
+from emberhawk.geo.looks import Fix
 from emberhawk.geo.plane import Plane, as_points
 from emberhawk.geo.view import FRAME_EDGE, View
 from emberhawk.messages import FireState
 from emberhawk.settings.policy import Policy
 
-MISSES, MISSING_FOR_S = 4, 3.0  # what makes a fire unseen
+# So many misses over so long make a fire unseen.
+MISSES = 4
+MISSING_FOR_S = 3.0
 FAIR_RANGE = 1.3  # a look counts against a fire from up to this many times its best range
 
 
 class MissCounter:
-    """A miss needs a camera that has seen the fire, a fair range, and nothing else near it."""
+    """Tells the registry of fires that several fair looks have not found.
+
+    A fair look needs a camera that has seen the fire, a fair range, and nothing else near it.
+    """
 
     def __init__(self, registry: Registry, policy: Policy) -> None:
         self._registry = registry
@@ -32,9 +37,9 @@ class MissCounter:
         self._missed_t: dict[int, list[float]] = defaultdict(list)
 
     def count(
-        self, frame: Frame, view: View, boxes: Sequence[Box], sighted: Sequence[Place]
+        self, frame: Frame, view: View, boxes: Sequence[Box], sighted: Collection[Fix]
     ) -> None:
-        """`boxes` are the parts of the picture in which a fire would have been found."""
+        """Take a look that `sighted` these, and would have found any fire in the `boxes`."""
         if view.footprint is None or not boxes:
             return
         here = Plane(view.here.lat, view.here.lon)
@@ -43,7 +48,7 @@ class MissCounter:
         if not expected:
             return
         examined = _ground_in(boxes, view)
-        places = [place for record in expected if (place := self._registry.place(record.id))]
+        places = list(filter(None, (self._registry.place(record.id) for record in expected)))
         points = here.east_north([(place.lat, place.lon) for place in places])
         depths = _depths(as_points(points), examined)
         centres = here.east_north(np.reshape([(each.lat, each.lon) for each in sighted], (-1, 2)))
@@ -78,6 +83,7 @@ def _depths(points: Array, ground: BaseGeometry) -> Array:
 
 
 def _ground_in(boxes: Sequence[Box], view: View) -> BaseGeometry:
+    """The ground that these boxes of the picture show."""
     if list(boxes) == [(0, 0, *view.size)] and view.footprint is not None:
         return shapely.Polygon(view.footprint).buffer(0)
     pieces = []

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import shapely
 
-from emberhawk.fires.matching import connected_groups
+from emberhawk.fires.pairs import connected_groups
 from emberhawk.fires.registry import Registry
 from emberhawk.fires.tracks import Track, Tracker
 from emberhawk.frames import Camera
@@ -15,11 +15,15 @@ from emberhawk.settings.policy import Policy
 
 TOUCHING = 0.02  # of the picture's width
 IN_VIEW_S = 1.5
+FOOT_SHARE = 1 / 3  # of an upright plume's height: its own flames lie no higher
 MOST_NEIGHBOURS = 8
 
 
 class PictureNeighbours:
-    """The numbered tracks of the cameras that look the same way, laid over the picture of one."""
+    """The numbered tracks of the cameras that look the same way, laid over the picture of one.
+
+    `from_side` says that plumes stand upright in that picture.
+    """
 
     def __init__(
         self,
@@ -27,12 +31,15 @@ class PictureNeighbours:
         camera: Camera,
         registry: Registry,
         settings: Settings,
+        from_side: bool,
     ) -> None:
+        self._from_side = from_side
         self._share = Policy.of(settings).same_picture_share
         self._registry = registry
         numbered: list[tuple[Track, float]] = []
         for name, tracker in trackers.items():
-            if scale := picture_scale(settings, name, onto=camera):
+            scale = picture_scale(settings, name, onto=camera)
+            if scale:
                 numbered += [(track, scale) for track in tracker.tracks if track.fire_id]
         self._tracks = [track for track, _ in numbered]
         corners = np.reshape([track.box * scale for track, scale in numbered], (-1, 4))
@@ -58,11 +65,22 @@ class PictureNeighbours:
             unseen_s = tracks[0].seen_t - other.seen_t
             if number is None or other in tracks or (placed and unseen_s > IN_VIEW_S):
                 continue
-            if unseen_s == 0 and gaps[row] <= (0 if placed else TOUCHING):
+            touches = unseen_s == 0 and gaps[row] <= (0 if placed else TOUCHING)
+            behind = placed and self._from_side and _behind_plume(tracks[0], other)
+            if touches and not behind:
                 touching.append(number)
             if gaps[row] - self._doubts[near[row]] <= self._share:
                 beside.append(number)
         return tuple(touching), tuple(beside)
+
+
+def _behind_plume(one: Track, other: Track) -> bool:
+    """Whether one is a flame that shows high up in the other's smoke, and so lies beyond it."""
+    flame, plume = sorted((one, other), key=lambda track: track.sighting.label == "smoke")
+    if flame.sighting.label == "smoke" or plume.sighting.label != "smoke":
+        return False
+    _, top, _, bottom = plume.box
+    return bool(flame.box[3] < bottom - FOOT_SHARE * (bottom - top))
 
 
 def side_by_side(tracks: Sequence[Track], share: float) -> list[list[Track]]:

@@ -6,16 +6,23 @@ from emberhawk.fires.record import FireRecord
 from emberhawk.geo.earth import step, wrapped
 from emberhawk.messages import Bearing, Fire, Position, instant
 
-SCORE_STEP, CELSIUS_STEP, SEEN_STEP_S = 0.05, 5.0, 30.0
+# A change by one of these steps is news.
+SCORE_STEP = 0.05
+CELSIUS_STEP = 5.0
+SEEN_STEP_S = 30.0
 RADIUS_STEP = 0.1  # of the radius
-AZIMUTH_STEP_DEG, BASELINE_STEP_M = 2.0, 100.0
+AZIMUTH_STEP_DEG = 2.0
+BASELINE_STEP_M = 100.0  # of the place from which a bearing was taken
 OUTLINE_EVERY_S = 4.0  # a message with an outline is large
 AREA_STEP = 0.1  # of the area
-EDGE_STEP, LEAST_EDGE_STEP_M = 0.2, 5.0  # of a spot fire's distance
+EDGE_STEP = 0.2  # of a spot fire's distance
+LEAST_EDGE_STEP_M = 5.0
 
 
 def has_news(record: FireRecord, t: float) -> bool:
-    if (old := record.announced) is None:
+    """Whether the fire differs enough from its last message."""
+    old = record.announced
+    if old is None:
         return True
     if _standing_differs(old, record) or _seen_again_untimed(record):
         return True
@@ -56,7 +63,8 @@ def _reading_differs(old: Fire, record: FireRecord) -> bool:
 
 
 def _shape_differs(old: Fire, record: FireRecord) -> bool:
-    if old.area_m2 is None or (shape := record.shape) is None:
+    shape = record.shape
+    if old.area_m2 is None or shape is None:
         return (old.area_m2 is None) != (record.shape is None)
     return (
         abs(shape.area_m2 - old.area_m2) > AREA_STEP * old.area_m2

@@ -20,7 +20,10 @@ from emberhawk.messages import Reading
 
 @dataclass
 class LookNumbering:
-    """With `at_once`, every track counts, as it does in a photograph."""
+    """Takes one look's tracks to the registry, and gives each track its fire's number.
+
+    With `at_once`, every track counts, as it does in a photograph.
+    """
 
     registry: Registry
     frame: Frame
@@ -31,19 +34,20 @@ class LookNumbering:
     looks: dict[Track, Look]
 
     def counts(self, track: Track) -> bool:
+        """Whether it is evidence of a fire yet."""
         return self.at_once or track.proven or track.fire_id is not None
 
     def number_flames(
         self, groups: Sequence[FlameGroup], neighbours: PictureNeighbours | None, rough: bool
     ) -> list[int | None]:
-        """`rough` boxes do not show where a fire ends, since a better camera maps it."""
+        """Gives each group's number. `rough` boxes do not show where a fire ends."""
         ground = self._ground_in_view() if any(group.regions for group in groups) else None
         observations = []
         for group in groups:
             unnumbered = not any(track.fire_id for track in group.tracks)
             asks = neighbours and unnumbered and any(map(self.counts, group.tracks))
             touching, beside = (
-                neighbours.of(group.tracks, True) if neighbours and asks else ((), ())
+                neighbours.of(group.tracks, placed=True) if neighbours and asks else ((), ())
             )
             whereabouts = Observation(
                 place=group.place,
@@ -63,7 +67,7 @@ class LookNumbering:
     def number_others(
         self, looks: dict[Track, Look], neighbours: PictureNeighbours, share: float
     ) -> None:
-        """Smoke, bearings and what has no place. New ones side by side in the picture are one."""
+        """Number smoke, bearings and what has no place. New ones side by side are one."""
         counted = [track for track in looks if self.counts(track)]
         new = [track for track in counted if not (track.fire_id or placed(looks[track]))]
         chains = side_by_side(new, share) if new else []
@@ -98,6 +102,7 @@ class LookNumbering:
         return {number for number in far if self.registry.place(number) is None}
 
     def _with_evidence(self, whereabouts: Observation, tracks: Sequence[Track]) -> Observation:
+        """The observation, with what its tracks add to a fire."""
         counted = [track for track in tracks if self.counts(track)]
         sightings = [track.sighting for track in counted]
         return replace(
@@ -114,6 +119,7 @@ class LookNumbering:
         )
 
     def _reading(self, tracks: Iterable[Track]) -> Reading | None:
+        """The hottest of their temperatures."""
         peaks = [
             (track.sighting.peak_celsius, track.sighting.peak_is_lower_bound)
             for track in tracks

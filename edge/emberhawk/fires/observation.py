@@ -11,6 +11,7 @@ from emberhawk.geo.plane import Footprint, Plane
 from emberhawk.messages import Fire, Reading
 
 LARGEST_SPOT_M = 20.0  # the radius past which a fire is an area, with an inside and an outside
+SURE_M = 25.0  # further from a fire than this, a wide error makes only "perhaps the same"
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,8 @@ class Place:
     @classmethod
     def of_report(cls, fire: Fire) -> "Place | None":
         """Where a message puts its fire."""
-        if (position := fire.position) is None:
+        position = fire.position
+        if position is None:
             return None
         grade = Grade.SMOKE if fire.labels == ["smoke"] else Grade.FLAME
         if fire.outline is None:
@@ -46,6 +48,7 @@ class Place:
 
     @classmethod
     def of_fix(cls, fix: Fix) -> "Place":
+        """The disc that a look, or the mean of several, gives."""
         return cls(
             lat=fix.lat,
             lon=fix.lon,
@@ -59,10 +62,12 @@ class Place:
 
     @classmethod
     def covering(cls, footprint: Footprint, error_m: float) -> "Place":
+        """The place of heat that has a shape."""
         return cls(*footprint.centre, error_m, Grade.FLAME, footprint.radius_m, footprint)
 
     @property
     def is_area(self) -> bool:
+        """Whether it has a shape with an inside and an outside."""
         return self.footprint is not None and self.size_m > LARGEST_SPOT_M
 
     def step_to(self, other: "Place") -> tuple[float, float]:

@@ -19,6 +19,7 @@ from emberhawk.settings.cameras import ThermalSettings
 
 LONGEST_SIDE = 480
 LEAST_CONTEXT = 64  # pixels on each side of a box
+LEAST_CONTEXT_SHARE = 1 / 12  # of the frame's width
 QUALITY = [cv2.IMWRITE_JPEG_QUALITY, 80]
 DEFLATE = [cv2.IMWRITE_TIFF_COMPRESSION, 8]
 CELSIUS_STEPS = 4  # to a degree; rounded so, a TIFF packs to a third
@@ -43,7 +44,7 @@ class PictureTaker:
         stamp: Stamper,
         only_chance: bool,
     ) -> list[Picture]:
-        """`tracks` has the best first. Unless this is the `only_chance`, some may wait a look."""
+        """Pictures of the `tracks`, best first. Unless it is the `only_chance`, some may wait."""
         wanted: dict[int, Sighting] = {}
         for track in tracks:
             number = registry.current(track.fire_id)
@@ -85,7 +86,7 @@ class PictureTaker:
 def _surroundings(pixels: Array, sighting: Sighting) -> tuple[slice, slice]:
     """Its picture's rows and columns. Nothing is drawn there, so that it can serve training."""
     low, high = np.reshape(sighting.box, (2, 2))
-    margin = max((high - low).max() / 2, LEAST_CONTEXT, pixels.shape[1] / 12)
+    margin = max((high - low).max() / 2, LEAST_CONTEXT, pixels.shape[1] * LEAST_CONTEXT_SHARE)
     left, top = (low - margin).clip(0).astype(int).tolist()
     right, bottom = (high + margin).astype(int).tolist()
     return slice(top, bottom), slice(left, right)
@@ -98,7 +99,7 @@ def _tiff(values: Array) -> str:
 def small_jpeg(
     pixels: Array, sightings: list[Sighting], corner: tuple[int, int] = (0, 0)
 ) -> tuple[bytes, list[Sighting]]:
-    """Also gives the sightings in the JPEG's own pixels."""
+    """A JPEG of these pixels, and the sightings in its own pixels."""
     scale = min(LONGEST_SIDE / max(pixels.shape[:2]), 1)
     size = [max(round(side * scale), 1) for side in pixels.shape[1::-1]]
     picture = cv2.resize(viewable(pixels), size, interpolation=cv2.INTER_AREA)

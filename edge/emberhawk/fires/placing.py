@@ -17,7 +17,7 @@ POSE_WAIT_S = 6.0  # after a restart, the autopilot has to be found and asked fo
 
 
 class TrackPlacer:
-    """Keeps a fan of rays for each flame, and the heights that were solved before."""
+    """Puts tracks on the ground. It keeps each flame's fan of rays, and the heights solved."""
 
     def __init__(self, incident: Incident) -> None:
         self._heights = HeightSolver()
@@ -35,12 +35,13 @@ class TrackPlacer:
         return self._heights.grounded(view) if view else None
 
     def place(self, t: float, tracks: Sequence[Track], view: View | None) -> dict[Track, Look]:
+        """Each track's place or direction; None without a view."""
         if view is None or not tracks:
             return dict.fromkeys(tracks)
         return dict(zip(tracks, self._cast(t, tracks, view), strict=True))
 
     def ready(self, t: float, looks: dict[Track, Look]) -> dict[Track, Look]:
-        """Just after a restart, a track waits for a pose: it may well be a fire that is known."""
+        """Those to number now. After a restart a track waits for a pose: it may be known."""
         self._first_t = min(self._first_t, t)
         if t >= self._first_t + self._pose_wait_s:
             return looks
@@ -60,7 +61,7 @@ class TrackPlacer:
         return looks
 
     def _fan(self, track: Track, view: View) -> RayFan | None:
-        """Smoke drifts, and the middle of a box that is cut off moves with the frame."""
+        """A flame's fan. Smoke drifts, and a cut-off box moves with the frame, so they get none."""
         if track.sighting.label == "smoke" or at_edge(track, view.size):
             return None
         if track not in self._fans:

@@ -21,12 +21,15 @@ from emberhawk.messages import (
     Stamp,
 )
 
-MAX_SIGHTLINES, SIGHTLINES_APART_DEG = 24, 3.0
+MAX_SIGHTLINES = 24
+SIGHTLINES_APART_DEG = 3.0
 ESTABLISHED_LOOKS = 5  # after those that confirmed it
 # A cooler reading replaces one this old, or one from before the fire was this long out of sight.
-READING_HOLDS_S, NEW_PASS_S = 60.0, 10.0
+READING_HOLDS_S = 60.0
+NEW_PASS_S = 10.0
 # How much of an outline's error a new look decides. On the heat map, better looks overrule worse.
-BETTER_LOOK_SHARE, WORSE_LOOK_SHARE = 0.2, 0.03
+BETTER_LOOK_SHARE = 0.2
+WORSE_LOOK_SHARE = 0.03
 
 
 @dataclass(frozen=True)
@@ -43,7 +46,10 @@ class Shape:
 
 @dataclass
 class FireRecord:
-    """`extent` is the ground that it has burnt, padded to bridge the gaps within one fire."""
+    """One fire, as all its observations have shown it.
+
+    `extent` is the ground that it has burnt, padded to bridge the gaps within one fire.
+    """
 
     id: int
     state: FireState = FireState.ACTIVE
@@ -80,14 +86,17 @@ class FireRecord:
         return self.state in (FireState.ACTIVE, FireState.UNSEEN)
 
     def known(self) -> KnownFire:
+        """What association may know of it."""
         return KnownFire(self.id, self._place(), tuple(self.sightlines), frozenset(self.apart))
 
     def become(self, state: FireState) -> None:
+        """Change state, if that is an allowed move."""
         if not self.state.may_become(state):
             raise ValueError(f"fire {self.id} is {self.state}, and cannot become {state}")
         self.state = state
 
     def add(self, observation: Observation) -> None:
+        """Take one more observation of this fire."""
         self.become(FireState.ACTIVE)
         self.sensors.add(observation.camera_kind)
         self.cameras.add(observation.camera)
@@ -103,6 +112,7 @@ class FireRecord:
         self.seen_t = observation.t
 
     def absorb(self, other: "FireRecord") -> None:
+        """Take over the evidence of a fire that has turned out to be this one."""
         other.become(FireState.MERGED)
         other.merged_into = self.id
         self.sensors |= other.sensors
@@ -120,12 +130,12 @@ class FireRecord:
         self._absorb_whereabouts(other)
 
     def not_found(self) -> None:
-        """A glimpse that a second look does not bear out was a false alarm. A reading never is."""
+        """Become unseen, or retracted if it was a mere glimpse with no temperature."""
         weak = self.looks < ESTABLISHED_LOOKS and self.highest is None
         self.become(FireState.RETRACTED if weak else FireState.UNSEEN)
 
     def message(self, incident: str, stamp: Stamp) -> Fire:
-        """The next revision."""
+        """Its next revision, as a message."""
         position, bearing = self.whereabouts()
         shape = self.shape
         latest = self.latest
@@ -159,6 +169,7 @@ class FireRecord:
         )
 
     def whereabouts(self) -> tuple[Position | None, Bearing | None]:
+        """Its position or else its bearing, as a message gives them."""
         placed = self.estimate and self.estimate.mean.grade > Grade.AIRCRAFT
         if self.sightlines and not placed:
             return None, self.sightlines[-1].bearing()
@@ -172,7 +183,7 @@ class FireRecord:
         return position, None
 
     def _place(self) -> Place | None:
-        """None unless it says more than where the aircraft was."""
+        """Its place, unless that says no more than where the aircraft was."""
         estimate = self.estimate
         if self.merged_into or estimate is None or estimate.mean.grade == Grade.AIRCRAFT:
             return None
@@ -211,7 +222,7 @@ class FireRecord:
             self.estimate = self.estimate.refined(fix)
 
     def _stays_put(self, observation: Observation, fix: Fix) -> bool:
-        """The middle of what one frame shows of a front says nothing about where its marker is."""
+        """Whether to leave the marker: the middle of a piece of front says nothing about it."""
         if self.extent:
             return observation.cut_off or self.extent.radius_m > LARGEST_SPOT_M
         return observation.cut_off and fix.size_m > LARGEST_SPOT_M

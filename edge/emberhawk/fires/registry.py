@@ -1,34 +1,26 @@
 """The fires of one incident: the one place that numbers them and changes them."""
 
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 import shapely
 
-from emberhawk.fires.association import (
-    SURE_M,
-    Decision,
-    Merge,
-    New,
-    associate,
-    search_radius_m,
-)
+from emberhawk.fires.association import Decision, Merge, New, associate, search_radius_m
 from emberhawk.fires.incident import Incident
 from emberhawk.fires.index import PlaceIndex
 from emberhawk.fires.matching import match_pattern, pattern_reach_m
 from emberhawk.fires.news import has_news
-from emberhawk.fires.observation import LARGEST_SPOT_M, KnownFire, Observation, Place
+from emberhawk.fires.observation import LARGEST_SPOT_M, SURE_M, KnownFire, Observation, Place
 from emberhawk.fires.record import FireRecord, Shape
+from emberhawk.fires.spotting import SPOTTING_RANGE_M, spotting_distance_m
 from emberhawk.geo.looks import Grade
 from emberhawk.geo.plane import Footprint, Plane, as_points
 from emberhawk.messages import Fire, FireState, Stamper
 from emberhawk.settings.policy import Policy
 
 WHOLE_SHARE = 0.5  # an observation this large against its fire is the whole of it
-SPOTTING_RANGE_M = 2000.0  # embers seldom carry further
-PARENT_SIZE = 2.0  # a spot fire's parent is at least this many times as wide
+CONFUSABLE_REACHES = 4  # of the furthest that an unmatched spot joins
 
 
 class Registry:
@@ -54,9 +46,11 @@ class Registry:
 
     @property
     def count(self) -> int:
+        """How many fires stand: neither merged nor retracted."""
         return sum(record.standing for record in self.records.values())
 
     def place(self, number: int) -> Place | None:
+        """Where a fire is, if that is known."""
         return self._known[number].place
 
     def near(self, lat: float, lon: float, within_m: float) -> list[FireRecord]:
@@ -104,6 +98,7 @@ class Registry:
         return numbers
 
     def not_found(self, number: int) -> None:
+        """Take it that a fire was looked at again, and was not there."""
         self.records[number].not_found()
         self._changed.add(number)
 
@@ -181,7 +176,7 @@ class Registry:
 
     def _leads(self, observation: Observation, matched: int | None) -> tuple[int, ...]:
         """The numbers that the picture suggests. Among embers, tracks slip too often to count."""
-        numbers = [number for each in observation.followed if (number := self.current(each))]
+        numbers = list(filter(None, map(self.current, observation.followed)))
         place = observation.place
         if place and not self._policy.joins_parts and _is_spot(place) and place.error_m <= SURE_M:
             numbers = [n for n in numbers if not _is_settled_spot(self.place(n), place)]
@@ -189,8 +184,10 @@ class Registry:
         return tuple(dict.fromkeys([first, *numbers] if first else numbers))
 
     def _candidates(self, observation: Observation, claimed: set[int]) -> list[KnownFire]:
+        """The few fires that the observation could be."""
         numbers = {*observation.followed, *observation.touching, *observation.beside}
-        if place := observation.place:
+        place = observation.place
+        if place:
             radius = search_radius_m(place, self._policy)
             near = self._index.near(place.lat, place.lon, radius)
             if place.grade == Grade.FLAME:  # among many spots, nearly all are spoken for
@@ -202,6 +199,7 @@ class Registry:
         return [replace(fire, claimed=True) if fire.id in claimed else fire for fire in fires]
 
     def _apply(self, decision: Decision) -> FireRecord:
+        """Gives the fire that the observation belongs to."""
         if isinstance(decision, New):
             self._last_number += 1
             record = FireRecord(self._last_number, perhaps_same_as=decision.perhaps_same_as)
@@ -234,33 +232,31 @@ class Registry:
             self._apply(decision)
 
     def _find_parent(self, record: FireRecord) -> None:
-        """Flame that lies clear of a much larger fire's outline is its spot fire."""
-        place = self.place(record.id)
-        found = []
-        if place and place.grade == Grade.FLAME and record.seen_whole:
-            parents = (self.records[number] for number in self._areas if number != record.id)
-            found = [(gap, each.id) for each in parents if (gap := self._spotting_m(place, each))]
-        distance, parent = min(found, default=(None, None))
+        """Name the nearest outlined fire of which this one is a spot fire, if there is one."""
+        distance, parent = min(self._possible_parents(record), default=(None, None))
         if (parent, distance) != (record.spot_of, record.edge_distance_m):
             record.spot_of = parent
             record.edge_distance_m = distance
             self._changed.add(record.id)
 
-    def _spotting_m(self, place: Place, parent: FireRecord) -> float | None:
-        outline = self.place(parent.id)
-        if not (outline and outline.footprint and parent.shape and parent.standing):
-            return None
-        too_far = math.hypot(*place.step_to(outline)) > outline.size_m + SPOTTING_RANGE_M
-        if too_far or outline.size_m < PARENT_SIZE * place.size_m:
-            return None
-        # Until the edge has been seen all round, heat within its curve is likely the inside.
-        if parent.shape.unseen_edge and outline.footprint.hull_holds(place.lat, place.lon):
-            return None
-        gap = place.gap_m(outline)
-        return round(gap + outline.footprint.padding_m) if 0 < gap <= SPOTTING_RANGE_M else None
+    def _possible_parents(self, record: FireRecord) -> Iterator[tuple[float, int]]:
+        """The distance from the edge of each, and its number."""
+        place = self.place(record.id)
+        if not (place and place.grade == Grade.FLAME and record.seen_whole):
+            return
+        for number in self._areas - {record.id}:
+            parent = self.records[number]
+            outline = self.place(number)
+            if outline and parent.shape and parent.standing:
+                distance = spotting_distance_m(place, outline, parent.shape.unseen_edge is None)
+                if distance:
+                    yield distance, number
 
     def _note_apart(self, observations: Sequence[Observation], numbers: list[int | None]) -> None:
-        """One frame's places share their errors, so it can tell fires apart inside their radii."""
+        """Remember which fires this frame shows side by side.
+
+        Its places share their errors, so it can tell fires apart even inside their radii.
+        """
         flames = [
             (number, each.place)
             for number, each in zip(numbers, observations, strict=True)
@@ -277,17 +273,18 @@ class Registry:
         areas = self._areas.intersection(seen.tolist())
         for number, beside in zip(seen.tolist(), neighbours, strict=True):
             record = self.records[number]
-            if fresh := areas.union(beside.tolist()) - record.apart - {number}:
+            fresh = areas.union(beside.tolist()) - record.apart - {number}
+            if fresh:
                 record.apart |= fresh
                 self._known[number] = replace(self._known[number], apart=frozenset(record.apart))
 
     def _confusable_m(self, place: Place) -> float:
         """Fires further from this one than this are never merged with it."""
-        reach = min(max(place.error_m, SURE_M), 4 * self._policy.unmatched_reach_m)
+        reach = min(max(place.error_m, SURE_M), CONFUSABLE_REACHES * self._policy.unmatched_reach_m)
         return max(reach, self._policy.same_fire_m) + place.size_m
 
     def _file(self, record: FireRecord) -> None:
-        """After a record has changed."""
+        """Bring the indexes up to date with a record that has changed."""
         doubted = self.current(record.perhaps_same_as)
         told_apart = doubted in record.apart or doubted == record.id
         record.perhaps_same_as = None if told_apart else doubted
@@ -343,6 +340,7 @@ def _within_bounds(place: Place, extent: Footprint) -> bool:
 
 
 def _has_told(fire: Fire | None, shape: Shape) -> bool:
+    """Whether the last message gave this very shape."""
     if fire is None:
         return False
     told = (fire.outline, fire.unseen_edge, fire.heat, fire.growth)

@@ -62,6 +62,7 @@ class Calibration:
 
 
 def read_calibration(path: Path) -> Calibration:
+    """Raises `InputError`, naming the file and the cause, if it is unusable."""
     try:
         entries = _one_camera(_entries(_parse(path)))
         fisheye = _is_fisheye(entries)
@@ -78,7 +79,8 @@ def _parse(path: Path) -> Any:
 
     if path.stat().st_size > MAX_FILE_BYTES:
         raise InputError("past the limit of 16 MiB for a calibration file")
-    if cause := UNREAD_FORMATS.get(path.suffix.lower()):
+    cause = UNREAD_FORMATS.get(path.suffix.lower())
+    if cause:
         raise InputError(f"{cause}; save the calibration as YAML, JSON, XML or .npz")
     try:
         if path.suffix.lower() == ".npz":

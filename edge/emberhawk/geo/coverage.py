@@ -68,7 +68,7 @@ class _Waiting:
 
 
 class Coverage:
-    """Ground counts only once it has stayed in view for as long as confirming a fire takes."""
+    """Counts ground once it has stayed in view for as long as confirming a fire takes."""
 
     def __init__(self) -> None:
         self._waiting: list[_Waiting] = []
@@ -102,7 +102,7 @@ class Coverage:
 
 
 def in_a_still(view: View, smallest_px: float | None) -> list[ExaminedGround]:
-    """A photograph needs no second look."""
+    """The ground that a photograph has examined. It needs no second look."""
     areas = ground_by_size(view, [Part((0, 0, *view.size), smallest_px)])
     return [each for size, cells in areas.items() for each in outlines(cells, size)]
 
@@ -124,7 +124,7 @@ def ground_by_size(view: View, parts: Iterable[Part]) -> dict[SmallestFire, list
 
 
 def outlines(areas: list[BaseGeometry], size: SmallestFire) -> list[ExaminedGround]:
-    """An outline has no holes, so ground with a gap in it is cut in two there."""
+    """The areas, united. An outline has no holes, so ground is cut in two at a gap."""
     united = shapely.set_precision(shapely.union_all(areas), PRECISION_DEG).simplify(PRECISION_DEG)
     return [
         ExaminedGround(outline=shapely.get_coordinates(polygon)[:-1].tolist(), smallest_fire_m=size)
@@ -167,7 +167,7 @@ def _cells(values: Array, grid: Array) -> Array:
 
 
 def _degrees(view: View, points: Array) -> Array:
-    """From metres east and north of the aircraft. Within range, the map is as good as linear."""
+    """Longitudes and latitudes of points east and north of the aircraft, taken as linear."""
     here = np.array([view.here.lon, view.here.lat])
     steps = np.array([moved(view.here.lat, view.here.lon, step)[::-1] for step in np.eye(2)]) - here
     degrees: Array = here + points @ ((steps + 180) % 360 - 180)

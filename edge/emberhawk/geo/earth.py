@@ -14,12 +14,12 @@ from emberhawk.frames import Array
 
 
 def wrapped(degrees: ArrayLike) -> Array:
-    """From -180 to 180."""
+    """The same angles, from -180 to 180."""
     return np.asarray(np.add(degrees, 180.0) % 360 - 180)
 
 
 def metres_per_degree(lat: float) -> tuple[float, float]:
-    """Of longitude and of latitude."""
+    """The length of a degree of longitude, and of one of latitude."""
     return _metres_per_degree(round(float(lat), 4))
 
 
@@ -41,12 +41,14 @@ def step(lat: float, lon: float, to_lat: float, to_lon: float) -> tuple[float, f
 
 
 def moved(lat: float, lon: float, east_north: ArrayLike) -> tuple[float, float]:
+    """The latitude and longitude that lie this far east and north."""
     east, north = np.asarray(east_north).tolist()
     per_lon, per_lat = metres_per_degree(lat)
     return float(lat + north / per_lat), float((lon + east / per_lon + 180) % 360 - 180)
 
 
 def heading_vector(azimuth_deg: float) -> Array:
+    """One metre in that direction, as east and north."""
     return np.array([math.sin(math.radians(azimuth_deg)), math.cos(math.radians(azimuth_deg))])
 
 
@@ -60,6 +62,7 @@ def quaternion_rotation(w: float, x: float, y: float, z: float) -> Array:
 
 
 def turn(axis_angle: Array) -> Array:
+    """The rotation about this axis, by its length in radians."""
     return np.asarray(cv2.Rodrigues(axis_angle)[0])
 
 

@@ -15,12 +15,15 @@ from emberhawk.settings import Settings
 
 AT_HOME_M = 30.0  # about one cell of an autopilot's own terrain
 BAROMETER_DRIFT_M = 100.0  # how far the weather can move a barometer's sea level
-TELEMETRY, SETTING, TERRAIN = "the telemetry", "terrain.home_alt_m", "the terrain"
+# The sources, as a problem names them.
+TELEMETRY = "the telemetry"
+SETTING = "terrain.home_alt_m"
+TERRAIN = "the terrain"
 
 
 @dataclass(frozen=True)
 class Takeoff:
-    """The height to go by. The truth may be up to `doubt_m` from it, for the reason `why`."""
+    """The take-off's height. The truth may be up to `doubt_m` from it, for the reason `why`."""
 
     alt_msl_m: float | None
     doubt_m: float = 0
@@ -28,7 +31,7 @@ class Takeoff:
 
 
 class HeightCheck:
-    """Corrects what can be corrected, and otherwise widens the error and says why in `problem`."""
+    """Corrects the aircraft's height, or else widens its error, and says why in `problem`."""
 
     def __init__(self, settings: Settings) -> None:
         self.problem: Problem | None = None
@@ -40,6 +43,7 @@ class HeightCheck:
     def reconciled(
         self, here: Location, t: float, poses: PoseHistory, relief: Relief | None
     ) -> Location:
+        """The location, with the height above sea level that agrees with the terrain."""
         self._measure_home(here, t, poses, relief)
         below_m = relief.height_at(here.lat, here.lon) if relief else None
         takeoff = self._takeoff(here, below_m)
@@ -59,7 +63,7 @@ class HeightCheck:
     def _measure_home(
         self, here: Location, t: float, poses: PoseHistory, relief: Relief | None
     ) -> None:
-        """Kept, since the aircraft flies out of the square of terrain that holds its home."""
+        """Keep the terrain's height at home, since the aircraft flies out of that square."""
         if poses.home != self._home:
             self._home = poses.home
             self._terrain_at_home_m = None
@@ -71,6 +75,7 @@ class HeightCheck:
             self._terrain_at_home_m = poses.terrain_heights.nearest(t)
 
     def _takeoff(self, here: Location, below_m: float | None) -> Takeoff:
+        """The height to go by, from whichever sources there are."""
         logged_m = None if here.alt_msl_m is None else here.alt_msl_m - here.over_home_m
         claims = {TELEMETRY: logged_m, SETTING: self._stated_m, TERRAIN: self._terrain_at_home_m}
         heights = {source: metres for source, metres in claims.items() if metres is not None}

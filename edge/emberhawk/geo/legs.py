@@ -29,14 +29,14 @@ Rings = list[list[Point]]
 
 
 class LegKey(NamedTuple):
-    """`start_t` is on the monotonic clock of that boot."""
+    """What names a leg. `start_t` is on the monotonic clock of that boot."""
 
     incident: str
     boot: str
     start_t: float
 
 
-class Fix(NamedTuple):
+class PathPoint(NamedTuple):
     """A point of the path."""
 
     t: float
@@ -52,13 +52,13 @@ class Leg:
     """
 
     key: LegKey
-    path: tuple[Fix, ...] = ()
+    path: tuple[PathPoint, ...] = ()
     examined: Mapping[float | None, BaseGeometry] = field(default_factory=dict)
 
     @classmethod
     def of(cls, key: LegKey, path: Iterable[Sequence[float]], examined: list[Examined]) -> "Leg":
         """From the form in which it is sent and stored."""
-        fixes = tuple(Fix(*fix) for fix in path)
+        fixes = tuple(PathPoint(*fix) for fix in path)
         if not all(math.isfinite(t) for t in (key.start_t, *(fix.t for fix in fixes))):
             raise ValueError("a message's t is not a number")
         for fix in fixes:
@@ -119,12 +119,13 @@ class LegBuilder:
     def __init__(self, incident: str, boot: str) -> None:
         self._incident = incident
         self._boot = boot
-        self._last_fix: Fix | None = None
+        self._last_fix: PathPoint | None = None
         self._meridian: float | None = None
-        self._fixes: dict[LegKey, list[Fix]] = defaultdict(list)
+        self._fixes: dict[LegKey, list[PathPoint]] = defaultdict(list)
         self._looks: dict[LegKey, dict[float | None, list[shapely.Polygon]]] = defaultdict(dict)
 
     def hear(self, message: Message) -> None:
+        """Take the position or the examined ground in a message, if it has any."""
         if isinstance(message, Status) and message.aircraft:
             self.flew(message.t, message.aircraft.lon, message.aircraft.lat)
         elif isinstance(message, Detection) and message.examined is not None:
@@ -134,8 +135,9 @@ class LegBuilder:
             self.examined(message.t, message.footprint, None)
 
     def flew(self, t: float, lon: float, lat: float) -> None:
+        """Take a position. The last one before a leg begins is in that leg too."""
         key = self._key(t)
-        fix = Fix(t, *self._unwrapped(lon, lat))
+        fix = PathPoint(t, *self._unwrapped(lon, lat))
         last = self._last_fix
         if last and self._key(last.t) != key and 0 < t - last.t <= GAP_S:
             self._fixes[key].append(last)
@@ -143,6 +145,7 @@ class LegBuilder:
         self._last_fix = fix
 
     def examined(self, t: float, outline: Sequence[Point], smallest_fire_m: float | None) -> None:
+        """Take one look's ground."""
         if not 3 <= len(outline) <= MAX_CORNERS:
             raise ValueError(f"a footprint has {len(outline)} corners")
         ground = shapely.Polygon([self._unwrapped(*corner) for corner in outline])

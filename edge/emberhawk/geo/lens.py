@@ -49,7 +49,7 @@ class Lens:
         self._digital_zoom = 1.0
 
     def zoomed(self, zoom: Zoom | None) -> "Lens":
-        """The settings are more exact than a file's focal length, unless it shows another lens."""
+        """The lens at a file's zoom. The settings are more exact, unless it shows another lens."""
         if zoom is None:
             return self
         lens = copy.copy(self)
@@ -62,7 +62,7 @@ class Lens:
         return lens
 
     def fits(self, size: tuple[int, int]) -> bool:
-        """A frame of another shape is a crop of the calibrated one, and nobody knows of where."""
+        """Whether the calibration holds. A frame of another shape is an unknown crop."""
         if self._calibration is None:
             return True
         if self._calibration.size is None:
@@ -86,6 +86,7 @@ class Lens:
         return between, np.linalg.norm(wide - between, axis=1)
 
     def _accounts_for(self, claimed_hfov_deg: float, ratio: float) -> bool:
+        """Whether the settings' lens, at this digital zoom, explains a file's field of view."""
         if self._zooms or not self.known:
             return False
         half_width = _half_width(self._hfovs[0])

@@ -25,7 +25,10 @@ UNSTEADY_MOUNT_DEG = 8.0  # how far an aircraft tilts, where its attitude is unk
 
 
 class Locator:
-    """It does without a terrain or calibration file that is unusable, and says why in `faults`."""
+    """Makes each frame's view, and says what keeps fires from being placed well.
+
+    It does without a terrain or calibration file that is unusable, and says why in `faults`.
+    """
 
     def __init__(self, settings: Settings, cameras: Collection[Camera]) -> None:
         self.poses = PoseHistory()
@@ -37,7 +40,8 @@ class Locator:
         self._first_sizes: dict[Camera, tuple[int, int]] = {}
         self._reshaped: dict[Camera, Problem] = {}
         self._terrain: TerrainFile | None = None
-        if file := settings.terrain.file:
+        file = settings.terrain.file
+        if file:
             try:
                 self._terrain = TerrainFile(
                     Path(file), settings.terrain.offset_m, settings.fires.max_range_m
@@ -46,7 +50,7 @@ class Locator:
                 self.faults["terrain"] = str(error)
 
     def view(self, frame: Frame) -> View | None:
-        """None while the aircraft's position is unknown."""
+        """The frame's view; None while the aircraft's position is unknown."""
         own = self._settings.camera(frame.camera)
         t = frame.t - own.delay_s
         size = (frame.pixels.shape[1], frame.pixels.shape[0])
@@ -54,7 +58,9 @@ class Locator:
         here, relief = self._surroundings(t)
         if here is None:
             return None
-        camera, heading_known = self._mount(self._settings.mount_of(frame.camera), t)
+        mount = self._settings.mount_of(frame.camera)
+        calibrated = not CALIBRATED_KEYS.isdisjoint(own.model_fields_set)
+        camera, heading_known = self._mount(mount, t)
         if camera:
             offsets = rotation(own.yaw_offset_deg, own.pitch_offset_deg, own.roll_offset_deg)
             camera = replace(camera, rotation=camera.rotation @ offsets)
@@ -71,7 +77,7 @@ class Locator:
             ground=ground_under(here, t, self.poses, relief, self._settings),
             settings=self._settings,
             delay_measured="delay_s" in own.model_fields_set,
-            mount_measured=self._follows_gimbal or bool(CALIBRATED_KEYS & own.model_fields_set),
+            mount_measured=calibrated or self._follows_gimbal(mount),
             reshaped_by=reshaped_by,
         )
 
@@ -149,7 +155,9 @@ class Locator:
         return Lens(self._settings.camera(camera).model_copy(update={"calibration": None}))
 
     def _surroundings(self, t: float) -> tuple[Location | None, Relief | None]:
-        here, relief = self.poses.location(t), None
+        """Where the aircraft was, with its height checked, and the terrain round it."""
+        here = self.poses.location(t)
+        relief = None
         if here is None:
             return None, None
         try:
@@ -169,7 +177,8 @@ class Locator:
         if not mount.stated:
             return None, False
         fixed = rotation(mount.yaw_deg, mount.pitch_deg, mount.roll_deg)
-        if body := self.poses.attitude(t):
+        body = self.poses.attitude(t)
+        if body:
             return replace(body, rotation=body.rotation @ fixed), True
         return Turning(fixed, error=math.radians(UNSTEADY_MOUNT_DEG)), False
 
@@ -189,7 +198,8 @@ class Locator:
     def _cameras_of(self, component: int) -> list[Camera]:
         """Those that name this MAVLink component, or else the likeliest RGB camera."""
         rig = self._settings.rig
-        if claimants := [camera for camera, own in rig.items() if own.component == component]:
+        claimants = [camera for camera, own in rig.items() if own.component == component]
+        if claimants:
             return claimants
         free = [c for c in self._lenses if rig[c].kind == "rgb" and rig[c].component is None]
         return sorted(free, key=lambda camera: rig[camera].min_hfov_deg is None)[:1]

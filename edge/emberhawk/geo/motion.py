@@ -11,7 +11,14 @@ from emberhawk.geo.earth import offset
 from emberhawk.geo.view import View
 from emberhawk.geo.windows import Size
 
-SIDE = 192
+SIDE = 192  # of a thumbnail, in pixels
+CONTRAST_PERCENTILES = (2, 95)  # these become black and white
+MOST_CORNERS = 80
+CORNER_QUALITY = 0.02  # as a share of the best
+CORNERS_APART_PX = 7
+FLOW_WINDOW = (13, 13)
+AGREEING_PX = 1.5
+LEAST_AGREEING_SHARE = 0.25
 MIN_POINTS = 6
 GRID = np.array([(x, y) for x in (0.2, 0.5, 0.8) for y in (0.3, 0.6, 0.9)])  # in frame sides
 
@@ -53,15 +60,15 @@ class MotionMeter:
 
 
 def thumbnail(pixels: Array) -> Array:
-    """Small, grey, and of even contrast whatever the encoding or the gain."""
+    """The frame made small, grey, and of even contrast whatever the encoding or the gain."""
     grey = small_grey(pixels)
-    low, high = np.percentile(grey[::2, ::2], [2, 95])
+    low, high = np.percentile(grey[::2, ::2], CONTRAST_PERCENTILES)
     stretched: Array = ((grey - low) * (255 / max(high - low, 1e-3))).clip(0, 255).astype(np.uint8)
     return stretched
 
 
 def small_grey(pixels: Array) -> Array:
-    """In the frame's own units."""
+    """The frame made small and grey, in its own units."""
     scale = SIDE / max(pixels.shape[:2])
     width, height = (max(round(side * scale), 1) for side in pixels.shape[1::-1])
     if pixels.dtype != np.uint8:
@@ -72,12 +79,12 @@ def small_grey(pixels: Array) -> Array:
 
 
 def optical_flow(before: Array, after: Array) -> Motion | None:
-    """Between two thumbnails. None if they have too little in common to tell."""
-    corners = cv2.goodFeaturesToTrack(before, 80, 0.02, 7)
+    """The motion between two thumbnails. None if they have too little in common to tell."""
+    corners = cv2.goodFeaturesToTrack(before, MOST_CORNERS, CORNER_QUALITY, CORNERS_APART_PX)
     if before.shape != after.shape or corners is None or len(corners) < MIN_POINTS:
         return None
     moved, found, _ = cv2.calcOpticalFlowPyrLK(
-        before, after, corners, np.empty(0), winSize=(13, 13)
+        before, after, corners, np.empty(0), winSize=FLOW_WINDOW
     )
     if found.sum() < MIN_POINTS:
         return None
@@ -85,8 +92,10 @@ def optical_flow(before: Array, after: Array) -> Motion | None:
     start, end = (
         (p[found.ravel() > 0] - [width / 2, height / 2]) / width for p in (corners, moved)
     )
-    matrix, agreeing = cv2.estimateAffinePartial2D(start, end, ransacReprojThreshold=1.5 / width)
-    if matrix is None or agreeing.sum() < max(MIN_POINTS, len(corners) / 4):
+    matrix, agreeing = cv2.estimateAffinePartial2D(
+        start, end, ransacReprojThreshold=AGREEING_PX / width
+    )
+    if matrix is None or agreeing.sum() < max(MIN_POINTS, LEAST_AGREEING_SHARE * len(corners)):
         return None
     return Motion(np.asarray(matrix))
 

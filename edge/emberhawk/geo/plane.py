@@ -75,12 +75,13 @@ class Footprint:
         return self._hull.contains(shapely.Point(self.plane.east_north((lat, lon))))
 
     def on(self, plane: Plane) -> BaseGeometry:
+        """Its shape in another plane's metres."""
         if plane == self.plane:
             return self.shape
         return plane.in_metres(self.plane.in_degrees(self.shape))
 
     def distance_m(self, lat: float, lon: float) -> float:
-        """From its edge: positive outside, and negative inside."""
+        """A point's distance from its edge: positive outside, and negative inside."""
         point = shapely.Point(self.plane.east_north((lat, lon)))
         outside = self.shape.distance(point)
         return outside if outside > 0 else -self.shape.boundary.distance(point)

@@ -16,10 +16,15 @@ KEPT_S = 30.0
 FRESH_S = 1.5  # a sample further than this from an instant says nothing about it
 SLOW_FRESH_S = 4.0  # for what changes slowly: the ground's height, the zoom, the GPS's accuracy
 EXTRAPOLATE_S = 0.2
+SAME_INSTANT_S = 1e-3
+ON_GROUND_M = 2.0  # a position this near the height of home is taken for home
 # What the aircraft may do between samples, as one standard deviation.
-ACCELERATION, TURN_RATE = 2.0, math.radians(8)
+ACCELERATION = 2.0
+TURN_RATE = math.radians(8)
+TURN_BUILDS_S = 0.5  # a turn takes this long to reach that rate
 # A position further than this from where the last one led has jumped: no aircraft did that.
-JUMP_M, UNREPORTED_SPEED = 20.0, 30.0
+JUMP_M = 20.0
+UNREPORTED_SPEED = 30.0
 JUMP_DOUBTED_S = 5.0  # a jump that lasts this long was the GPS putting itself right
 
 Value = TypeVar("Value")
@@ -33,23 +38,31 @@ class Series(Generic[Value]):
         self._values: list[Value] = []
 
     def add(self, t: float, value: Value) -> None:
-        stale, newer = bisect_left(self._times, t - KEPT_S), bisect_left(self._times, t - 1e-3)
+        """Take a sample. It replaces any that claim to be as new."""
+        stale = bisect_left(self._times, t - KEPT_S)
+        newer = bisect_left(self._times, t - SAME_INSTANT_S)
         self._times = [*self._times[stale:newer], t]
         self._values = [*self._values[stale:newer], value]
 
     def nearest(self, t: float, within: float = SLOW_FRESH_S) -> Value | None:
+        """The sample nearest to the instant, if one is near enough."""
         span = self.around(t, within)
-        return None if span is None else span.after if span.share > 0.5 else span.before
+        if span is None:
+            return None
+        return span.after if span.share > 0.5 else span.before
 
     def around(self, t: float, within: float = FRESH_S) -> "Span[Value] | None":
+        """The samples to interpolate between, if one is near enough."""
         if not self._times:
             return None
         after = min(bisect_left(self._times, t), len(self._times) - 1)
         before = max(after - 1, 0)
         if self._times[after] - self._times[before] > 2 * within:  # a gap: take its nearer side
             before = after = min(before, after, key=lambda i: abs(self._times[i] - t))
-        start, end = self._times[before], self._times[after]
-        if (age := min(abs(t - start), abs(t - end))) > within:
+        start = self._times[before]
+        end = self._times[after]
+        age = min(abs(t - start), abs(t - end))
+        if age > within:
             return None
         share = (min(t, end + EXTRAPOLATE_S) - start) / (end - start) if end > start else 0
         return Span(self._values[before], self._values[after], share, end - start, t - start, age)
@@ -69,7 +82,7 @@ class Span(Generic[Value]):
 
 @dataclass(frozen=True)
 class Location:
-    """`velocity` is east and north. `error_m` is what the source itself admits to."""
+    """Where the aircraft is. `velocity` is east and north; `error_m` is the source's own."""
 
     lat: float
     lon: float
@@ -102,7 +115,7 @@ class Turning:
 
 
 class JumpWatch:
-    """After a jump in position, the error covers both places until it is clear which is right."""
+    """Notices jumps in position, and widens the error over both places until one is right."""
 
     def __init__(self) -> None:
         self._last: tuple[float, Location] | None = None
@@ -110,9 +123,11 @@ class JumpWatch:
         self._jumped_t = -math.inf
 
     def checked(self, t: float, location: Location) -> Location:
+        """The location, with its error widened while a jump is in doubt."""
         if t - self._jumped_t > JUMP_DOUBTED_S:
             self._jumped = np.zeros(3)
-        if (jump := self._jump(t, location)) is not None:
+        jump = self._jump(t, location)
+        if jump is not None:
             self._jumped = self._jumped + jump
             self._jumped_t = t
         self._last = t, location
@@ -126,10 +141,12 @@ class JumpWatch:
         )
 
     def _jump(self, t: float, location: Location) -> Array | None:
+        """The step east, north and up since the last location, if no aircraft could make it."""
         if self._last is None:
             return None
         last_t, last = self._last
-        if not 0 <= (elapsed := t - last_t) <= 2 * FRESH_S:
+        elapsed = t - last_t
+        if not 0 <= elapsed <= 2 * FRESH_S:
             return None
         travel = offset(last.lat, last.lon, (location.lat, location.lon))
         unexplained = travel - np.multiply(last.velocity, elapsed)
@@ -154,13 +171,17 @@ class PoseHistory:
 
     def add_location(self, t: float, location: Location) -> None:
         self.locations.add(t, self.jumps.checked(t, location))
-        if self.home is None and abs(location.over_home_m) < 2:
+        if self.home is None and abs(location.over_home_m) < ON_GROUND_M:
             self.home = (location.lat, location.lon)
 
     def location(self, t: float) -> Location | None:
-        if (span := self.locations.around(t)) is None:
+        """Where the aircraft was. Its error grows with the age of the nearest sample."""
+        span = self.locations.around(t)
+        if span is None:
             return None
-        a, b, share = span.before, span.after, span.share
+        a = span.before
+        b = span.after
+        share = span.share
         velocity = np.array(a.velocity) + np.subtract(b.velocity, a.velocity) * min(share, 1)
         coasting_s = span.elapsed_s - share * span.length_s
         travel = offset(a.lat, a.lon, (b.lat, b.lon)) * share + velocity * coasting_s
@@ -180,16 +201,20 @@ class PoseHistory:
         )
 
     def attitude(self, t: float) -> Turning | None:
+        """How the airframe was turned."""
         span = self.attitudes.around(t)
         return _between(span.before, span.after, span) if span else None
 
     def gimbal(self, t: float) -> Turning | None:
-        if (span := self.aims.around(t)) is None:
+        """How the gimbal was turned, whichever axes it reports in."""
+        span = self.aims.around(t)
+        if span is None:
             return None
         before = span.before if span.before.frame == span.after.frame else span.after
         aim = _between(before.rotation, span.after.rotation, span)
         if before.frame != "earth":
-            if (body := self.attitude(t)) is None:
+            body = self.attitude(t)
+            if body is None:
                 return None
             level = rotation(heading_deg(body.rotation))
             parent = body.rotation if before.frame == "body" else level
@@ -206,5 +231,5 @@ def _between(before: Array, after: Array, span: Span[Value]) -> Turning:
     step = turn_between(before, after)
     rate = float(np.linalg.norm(step)) / span.length_s if span.length_s else 0
     unsteered_s = abs(span.elapsed_s - span.share * span.length_s)
-    error = TURN_RATE * span.age_s * min(span.age_s * 2, 1) + rate * unsteered_s
+    error = TURN_RATE * span.age_s * min(span.age_s / TURN_BUILDS_S, 1) + rate * unsteered_s
     return Turning(before @ turn(step * span.share), rate, error)

@@ -30,7 +30,7 @@ def shared_area(a: Box, b: Box) -> float:
 
 @dataclass(frozen=True)
 class Window:
-    """`shrink` is how many of the frame's pixels lie across one of the detector's."""
+    """A box that the detector is shown, with `shrink` frame pixels across one of its own."""
 
     box: tuple[int, int, int, int]
     shrink: float

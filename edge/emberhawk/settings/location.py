@@ -66,7 +66,8 @@ class TerrainSettings(Section):
         default=0.1,
         ge=0,
         le=2,
-        description="The usual rise over run of ground whose height is unknown. It widens radii.",
+        description="The usual rise over run of ground whose height is unknown. Radii allow for "
+        "three times as much.",
     )
 
 

@@ -81,8 +81,11 @@ class Autopilot:
             self._answers.append(self._link.message_interval_encode(int(command.param1), interval))
 
     def _messages(self, t: float) -> Iterator[Any]:
-        bias, link, boot_ms = self.bias, self._link, round((t + self.booted_s_ago) * 1000)
-        state, later = self._flight(t + bias.timing), self._flight(t + bias.timing + 0.01)
+        bias = self.bias
+        link = self._link
+        boot_ms = round((t + self.booted_s_ago) * 1000)
+        state = self._flight(t + bias.timing)
+        later = self._flight(t + bias.timing + 0.01)
         noise = self._rng.normal(0, bias.noise * USUAL_ERRORS[:6])
         east, north, alt = np.add(state.position, [bias.east, bias.north, bias.height]) + noise[:3]
         angles = np.add(

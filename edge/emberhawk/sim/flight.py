@@ -32,7 +32,8 @@ def turned(axes: Array, yaw: float, pitch: float, roll: float = 0) -> Array:
     """Rows are forward, right and down. Each angle swings one row towards another."""
     rows = axes.copy()
     for angle, swung, towards in ((yaw, 0, 1), (pitch, 2, 0), (roll, 1, 2)):
-        cos, sin = math.cos(math.radians(angle)), math.sin(math.radians(angle))
+        cos = math.cos(math.radians(angle))
+        sin = math.sin(math.radians(angle))
         rows[[swung, towards]] = np.array([[cos, sin], [-sin, cos]]) @ rows[[swung, towards]]
     return rows
 

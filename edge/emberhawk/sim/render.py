@@ -11,19 +11,21 @@ from emberhawk.sim.flight import Eye
 from emberhawk.sim.wildfire import EDGE_CELSIUS
 from emberhawk.sim.world import Blaze, World
 
-MAP_CELLS, CELL_M = 1536, 0.22  # the map mirrors itself beyond its edges
+MAP_CELLS = 1536  # the map mirrors itself beyond its edges
+CELL_M = 0.22
 MESH = 16
-GRASS, DRY_GRASS, CROWN, ASH, SMOKE = (
-    (60, 115, 85),
-    (95, 150, 160),
-    (35, 70, 38),
-    (30, 30, 34),
-    (228, 222, 215),
-)
+GRASS = (60, 115, 85)
+DRY_GRASS = (95, 150, 160)
+CROWN = (35, 70, 38)
+ASH = (30, 30, 34)
+SMOKE = (228, 222, 215)
 FLAME_HEAT = (0, 0.3, 0.55, 0.8, 1.1)
 FLAME_COLOURS = ((10, 30, 130), (10, 75, 235), (20, 140, 255), (70, 210, 255), (190, 245, 255))
-BURNT_DARKENING, GLOWING_CELSIUS = 4, 220.0
-PUFFS, PLUME_S, WIND = 26, 5.0, np.array([2.2, 1.0, 2.5])
+BURNT_DARKENING = 4
+GLOWING_CELSIUS = 220.0
+PUFFS = 26
+PLUME_S = 5.0
+WIND = np.array([2.2, 1.0, 2.5])
 
 
 def _lumps(rng: Generator, size: int, *widths: int) -> Array:
@@ -77,13 +79,14 @@ class Renderer:
     def rgb(self, eye: Eye, t: float) -> Array:
         points = self._ground_points(eye)
         picture = _sampled(self._land, points)
-        if wildfire := self._world.wildfire:
-            rise = wildfire.rise_celsius(points, t)
+        if self._world.wildfire:
+            rise = self._world.wildfire.rise_celsius(points, t)
             picture[rise > 0] //= BURNT_DARKENING
             flames = rise > GLOWING_CELSIUS
             picture[flames] = _flame_colours(rise[flames] / EDGE_CELSIUS / 1.5)
         for fire in self._world.fires:
-            if flame := self._flame(eye, fire, t):
+            flame = self._flame(eye, fire, t)
+            if flame:
                 area, heat, scorch = flame
                 patch = picture[area].astype(np.float32)
                 _blend(patch, ASH, scorch)
@@ -99,10 +102,11 @@ class Renderer:
         """In degrees Celsius. Smoke is clear to it."""
         points = self._ground_points(eye)
         picture = _sampled(self._warmth, points)
-        if wildfire := self._world.wildfire:
-            picture += wildfire.rise_celsius(points, t)
+        if self._world.wildfire:
+            picture += self._world.wildfire.rise_celsius(points, t)
         for fire in self._world.fires:
-            if flame := self._flame(eye, fire, t):
+            flame = self._flame(eye, fire, t)
+            if flame:
                 area, heat, scorch = flame
                 picture[area] += 30 * scorch + fire.celsius * heat.clip(0, 1.2) / 1.2
         return picture
@@ -156,7 +160,8 @@ class Renderer:
             age = (t / PLUME_S + puff / PUFFS) % 1
             drift = WIND * PLUME_S * age + 2 * age * np.sin(puff * np.array([2.1, 3.7, 0]))
             centre = self._world.point(fire.east, fire.north) + drift
-            if sprite := self._sprite(eye, centre, fire.radius_m * (0.45 + age), puff):
+            sprite = self._sprite(eye, centre, fire.radius_m * (0.45 + age), puff)
+            if sprite:
                 area, distance, noise = sprite
                 patch = picture[area].astype(np.float32)
                 opacity = (

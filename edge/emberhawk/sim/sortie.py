@@ -20,7 +20,10 @@ WORLD = World(fires=(Blaze(-14, 135, 4.5), Blaze(22, 215, 3.5, 310), Blaze(-8, 3
 BIAS = Bias(
     east=1.2, north=-0.9, height=1.5, heading=1.5, pitch=0.4, roll=-0.3, timing=0.03, noise=0.15
 )
-HEIGHT_M, SPEED, SECONDS, PITCH_DEG = 100.0, 12.0, 28.0, -75.0
+HEIGHT_M = 100.0
+SPEED = 12.0
+SECONDS = 28.0
+PITCH_DEG = -75.0
 MOST_LATE_S = 0.1  # a frame is timed as it arrives, so a late one misplaces its fires
 CAMERAS: dict[Camera, tuple[float, tuple[int, int], float]] = {  # field of view, size, rate
     "rgb": (60.0, (640, 368), 15.0),
@@ -49,7 +52,8 @@ def three_fires() -> Scenario:
 def growing_fire() -> Scenario:
     """It spreads faster than most, so that it grows enough between two passes a minute apart."""
     wildfire = Wildfire(head_m=75, head_m_s=0.6, towards_deg=15, stumps=((0, 10), (12, 45)))
-    seconds, height_m = 84, 200
+    seconds = 84
+    height_m = 200
     outside = [(25, 15), (130, 30), (290, 20)]  # in which direction, and how far at the end
     spots = [wildfire.outside(azimuth, clear_m + 2, seconds) for azimuth, clear_m in outside]
     world = World(fires=tuple(Blaze(*spot, radius_m=2) for spot in spots), wildfire=wildfire)
@@ -63,7 +67,8 @@ class Pilot(Thread):
 
     def __init__(self, flight: Flight, world: World = WORLD) -> None:
         super().__init__(name="autopilot", daemon=True)
-        self._flight, self._start = flight, 0.0
+        self._flight = flight
+        self._start = 0.0
         self.autopilot = Autopilot(world, flight, BIAS, time.time())
         self.landed = Event()
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
@@ -85,7 +90,8 @@ class Pilot(Thread):
                 with suppress(OSError):
                     data, companion = self._socket.recvfrom(4096)
                     self.autopilot.hear(data)
-                if companion and (packets := self.autopilot.speak(self.flown_s())):
+                packets = self.autopilot.speak(self.flown_s()) if companion else b""
+                if companion and packets:
                     self._socket.sendto(packets, companion)
 
 

@@ -8,10 +8,13 @@ import shapely
 
 from emberhawk.frames import Array
 
-EDGE_CELSIUS, EDGE_DEPTH_M = 520.0, 3.5
-EMBER_CELSIUS, COOLING_DEPTH_M = 110.0, 18.0
+EDGE_CELSIUS = 520.0
+EDGE_DEPTH_M = 3.5
+EMBER_CELSIUS = 110.0
+COOLING_DEPTH_M = 18.0
 HEEL_SHARE = 0.5  # of the head's heat
-STUMP_CELSIUS, STUMP_RADIUS_M = 260.0, 1.2
+STUMP_CELSIUS = 260.0
+STUMP_RADIUS_M = 1.2
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from emberhawk.frames import Array
 from emberhawk.sim.wildfire import Wildfire
 
-EQUATOR_M, ECCENTRICITY_SQUARED = 6_378_137.0, 0.00669437999014
+EQUATOR_M = 6_378_137.0
+ECCENTRICITY_SQUARED = 0.00669437999014
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,8 @@ class World:
     wildfire: Wildfire | None = None
 
     def height(self, east: ArrayLike, north: ArrayLike) -> Array:
-        x, y = np.asarray(east), np.asarray(north)
+        x = np.asarray(east)
+        y = np.asarray(north)
         hills = np.sin(x / 130 + 0.5) * np.cos(y / 170) + 0.5 * np.sin((x + y) / 90)
         ridge = np.exp(-(((y - self.ridge_north) / 150) ** 2))
         height: Array = self.base_m + self.hills_m * hills + self.ridge_m * ridge + self.slope * y

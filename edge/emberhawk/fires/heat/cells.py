@@ -11,10 +11,11 @@ from shapely.geometry.base import BaseGeometry
 from emberhawk.frames import Array
 
 CELL_M = 2.0
+TOUCHING_CELLS = 1.5  # a reach that takes in a cell's eight neighbours
 
 
 @dataclass(frozen=True)
-class Window:
+class CellWindow:
     """A rectangle of cells from its south-west one, taken in squares of `step` by `step`."""
 
     east: int
@@ -31,12 +32,14 @@ class Window:
     def shape(self) -> tuple[int, int]:
         return self.height, self.width
 
-    def grown(self, cells: int) -> "Window":
-        return Window(
+    def grown(self, cells: int) -> "CellWindow":
+        """With this many more cells on every side."""
+        return CellWindow(
             self.east - cells, self.north - cells, self.width + 2 * cells, self.height + 2 * cells
         )
 
     def box(self) -> shapely.Polygon:
+        """Its ground, on the plane."""
         corners = np.array([[0, 0], [self.width, self.height]]) - 0.5
         return shapely.box(*self.metres(corners).ravel())
 
@@ -80,13 +83,13 @@ def polygons(shape: BaseGeometry) -> list[shapely.Polygon]:
 
 
 def filled(shape: BaseGeometry) -> BaseGeometry:
-    """Without its holes."""
+    """The shape without its holes."""
     parts = [shapely.Polygon(part.exterior) for part in polygons(shape)]
     return parts[0] if len(parts) == 1 else shapely.union_all(parts)
 
 
 def widened(mask: Array, cells: float) -> Array:
-    """With all cells that lie within this many of it."""
+    """The mask, with all cells that lie within this many of it."""
     return distances_to(mask) <= cells
 
 

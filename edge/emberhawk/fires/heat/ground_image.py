@@ -9,17 +9,26 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from emberhawk.fires.heat.cells import CELL_M, Window, widened
+from emberhawk.fires.heat.cells import CELL_M, TOUCHING_CELLS, CellWindow, widened
 from emberhawk.fires.heat.picture_heat import PictureHeat, box_slices
 from emberhawk.frames import Array
 from emberhawk.geo.plane import Plane
 from emberhawk.geo.view import View
 
 NO_READING = -32768
-WORST_ERROR_M, FURTHEST_M, WORST_GPS_M = 100.0, 1000.0, 8.0  # ground seen less well is not mapped
+# Ground that is seen less well than this is not mapped.
+WORST_ERROR_M = 100.0
+FURTHEST_M = 1000.0
+WORST_GPS_M = 8.0
 WELL_SEEN_M = 20.0
-POINT_MESH, ERROR_MESH = (17, 13), (9, 7)  # rays are cast at these nodes; the rest lie between
-SAMPLES_A_CELL, MOST_SAMPLES = 1.45, 400  # along each side
+COLDEST_CELSIUS = -273
+HOTTEST_CELSIUS = 3000
+MOST_PADDING_CELLS = 50
+# Rays are cast at the nodes of these meshes over the picture; the rest lie between.
+POINT_MESH = (17, 13)
+ERROR_MESH = (9, 7)
+SAMPLES_A_CELL = 1.45  # along each side, so that no cell falls between them
+MOST_SAMPLES = 400  # along each side of the picture
 THINNEST_BURN = np.ones((5, 5), np.uint8)  # warmth narrower than this is a road, or a fire's glow
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -28,9 +37,9 @@ Box = tuple[float, float, float, float]
 
 @dataclass(frozen=True)
 class GroundImage:
-    """Arrays over the cells of `window`. `regions` numbers each stretch of heat, padded."""
+    """One look, as arrays over the cells of `window`. `regions` numbers each padded heat."""
 
-    window: Window
+    window: CellWindow
     error_m: Array  # 0 where nothing was seen
     celsius: Array
     burning: Array
@@ -80,20 +89,20 @@ class GroundImage:
         return np.hstack([low, high])
 
     def cut_off_regions(self) -> set[int]:
-        """Those whose heat reaches the limit of what was seen."""
+        """The regions whose heat reaches the limit of what was seen."""
         rim = cv2.dilate((self.error_m == 0).view(np.uint8), NEIGHBOURS).view(bool)
         return set(np.unique(self.regions[rim & self.burning]).tolist())
 
     def shape_of(self, regions: Sequence[int]) -> tuple[BaseGeometry, float]:
-        """Their ground, and its usual error."""
+        """The ground of these regions, and its usual error."""
         mask = np.isin(self.regions, regions)
         error = float(np.median(self.error_m[mask & self.burning]))
         return shapely.union_all(self.window.traced(mask)), error
 
 
 def padding_cells(same_fire_m: float) -> float:
-    """Heat is widened by this much, so that parts of one fire touch."""
-    return min(max(same_fire_m / 2 / CELL_M, 1.5), 50)
+    """By how many cells heat is widened, so that parts of one fire touch."""
+    return min(max(same_fire_m / 2 / CELL_M, TOUCHING_CELLS), MOST_PADDING_CELLS)
 
 
 def padding_m(cells: float) -> float:
@@ -104,7 +113,7 @@ def padding_m(cells: float) -> float:
 def project(
     picture: PictureHeat, view: View, plane: Plane, examined: Sequence[Box], padding: float
 ) -> GroundImage | None:
-    """None if no ground is seen well enough. Only pixels in the `examined` boxes count."""
+    """Lay the `examined` boxes of a picture on the ground. None if none is seen well enough."""
     if view.footprint is None or max(view.here.error_m, view.here.height_error_m) > WORST_GPS_M:
         return None
     east, north, errors = _sample_ground(view)
@@ -124,10 +133,12 @@ def project(
 
     flame_samples = _pooled(picture.flame.view(np.uint8), errors.shape).view(bool)
     error_m = laid(np.ceil(np.nan_to_num(errors)).clip(1), 0).astype(np.uint8)
-    burning = intense = laid(flame_samples, -1) > 0
+    burning = laid(flame_samples, -1) > 0
+    intense = burning
     celsius = np.full(window.shape, NO_READING, np.int16)
     if picture.celsius is not None:
-        celsius = laid(_pooled(picture.celsius, errors.shape).clip(-273, 3000), NO_READING)
+        readings = _pooled(picture.celsius, errors.shape).clip(COLDEST_CELSIUS, HOTTEST_CELSIUS)
+        celsius = laid(readings, NO_READING)
         intense = celsius >= picture.intense_from
         burning = burning | _broad(celsius >= picture.burnt_from, unseen=error_m == 0)
     regions = cv2.connectedComponents(widened(burning, padding).view(np.uint8))[1]
@@ -157,7 +168,7 @@ def _sample_count(points: Array, axis: int) -> int:
 
 
 def _between_nodes(nodes: Array, shape: tuple[int, int]) -> Array:
-    """At the middle of each sample; NaN beside a node that is NaN."""
+    """A mesh's values at the middle of each sample; NaN beside a node that is NaN."""
     y, x = (
         (np.arange(samples, dtype=np.float32) + 0.5) * np.float32((count - 1) / samples)
         for samples, count in zip(shape, nodes.shape, strict=True)
@@ -183,13 +194,13 @@ def _cell_numbers(metres: Array, start_m: float) -> Array:
     return np.asarray(np.floor((metres.astype(float) + start_m) / CELL_M), np.int64)
 
 
-def _window_round(columns: Array, rows: Array) -> Window:
+def _window_round(columns: Array, rows: Array) -> CellWindow:
     east = int(columns.min())
     north = int(rows.min())
-    return Window(east, north, int(columns.max()) - east + 1, int(rows.max()) - north + 1)
+    return CellWindow(east, north, int(columns.max()) - east + 1, int(rows.max()) - north + 1)
 
 
-def _laid(values: Array, cells: Array, window: Window, nothing: int) -> Array:
+def _laid(values: Array, cells: Array, window: CellWindow, nothing: int) -> Array:
     """Each cell's highest sample. Far off, a cell between samples takes its neighbours'."""
     grid = np.full(window.shape, nothing, np.int16)
     np.maximum.at(grid.ravel(), cells, values)

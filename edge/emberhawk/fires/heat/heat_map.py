@@ -7,14 +7,16 @@ from itertools import product
 
 import numpy as np
 
-from emberhawk.fires.heat.cells import Window
+from emberhawk.fires.heat.cells import CellWindow
 from emberhawk.fires.heat.ground_image import GroundImage
 from emberhawk.frames import Array
 from emberhawk.geo.plane import Plane
 
 TILE = 64  # cells along a side
 OPEN_TILES = 192  # the others are kept packed
-NO_HEAT, BURNING, INTENSE = 0, 1, 2
+NO_HEAT = 0
+BURNING = 1
+INTENSE = 2
 # Times are whole seconds on the map's clock, and 0 is never. docs/journal.md states this layout.
 CELL = np.dtype(
     [
@@ -26,6 +28,7 @@ CELL = np.dtype(
         ("error_m", "u1"),
     ]
 )
+PASSING_S = 15  # for this long, a look outranks any that is worse
 VISIT_S = 30  # looks closer together than this are one visit
 CORRECTS_FOR_S = 120  # later than this, cold ground may have burnt and cooled
 MUCH_BETTER = 0.6  # a look with this share of another's error overrules it
@@ -36,7 +39,7 @@ TileKey = tuple[int, int]
 
 
 class MapClock:
-    """UTC where that is known, and otherwise a count that still only goes forward."""
+    """The heat map's time: UTC where that is known, and otherwise a count that only rises."""
 
     def __init__(self, latest: int) -> None:
         self.now = latest
@@ -45,6 +48,7 @@ class MapClock:
         self._steady_since = 0
 
     def set(self, t: float, utc_offset: float | None) -> None:
+        """Move to this instant of the flight."""
         if utc_offset is not None and not self._is_utc and t + utc_offset >= self.now:
             self._is_utc = True
             self._offset = utc_offset
@@ -60,7 +64,7 @@ class MapClock:
 
 
 class HeatMap:
-    """Holds only the tiles on and round the fires that are wide enough for an outline."""
+    """The cells on and round the fires that are wide enough for an outline, in square tiles."""
 
     def __init__(self, plane: Plane, packed: Mapping[TileKey, bytes]) -> None:
         self.plane = plane
@@ -72,20 +76,21 @@ class HeatMap:
         self.clock = MapClock(max(latest, default=0))
 
     def paint(self, image: GroundImage, burnt: Array) -> None:
-        """`burnt` marks the image's cells that belong to a fire with an outline."""
+        """Take one look. `burnt` marks its cells that belong to a fire with an outline."""
         for key, in_tile, in_window in _overlaps(image.window):
             if image.error_m[in_window].any():
                 _paint(self._tile(key)[in_tile], image, burnt, in_window, self.clock.now)
                 self._unpacked_changes.add(key)
                 self._unsaved.add(key)
 
-    def read(self, window: Window) -> Array:
+    def read(self, window: CellWindow) -> Array:
         """A copy of the cells. With a step, each field is the highest in its square."""
         cells = np.zeros(window.shape, CELL)
         step = window.step
-        fine = Window(window.east, window.north, window.width * step, window.height * step)
+        fine = CellWindow(window.east, window.north, window.width * step, window.height * step)
         for key, in_tile, (rows, columns) in _overlaps(fine):
-            if (tile := self._peek(key)) is not None:
+            tile = self._peek(key)
+            if tile is not None:
                 coarse = np.s_[
                     rows.start // step : rows.stop // step,
                     columns.start // step : columns.stop // step,
@@ -108,6 +113,7 @@ class HeatMap:
         return unpack(self._packed[key]) if key in self._packed else None
 
     def _tile(self, key: TileKey) -> Array:
+        """Open a tile for writing, and pack the one that has been idle longest."""
         tile = self._peek(key)
         self._open[key] = np.zeros((TILE, TILE), CELL) if tile is None else tile
         self._open.move_to_end(key)
@@ -125,6 +131,7 @@ class HeatMap:
 
 
 def unpack(packed: bytes) -> Array:
+    """A tile's cells, from the bytes that a journal keeps."""
     tile = np.zeros((TILE, TILE), CELL)
     data = zlib.decompress(packed)
     start = 0
@@ -137,28 +144,43 @@ def unpack(packed: bytes) -> Array:
 def _paint(
     cells: Array, image: GroundImage, burnt: Array, part: tuple[slice, slice], now: int
 ) -> None:
-    """Ground stays burnt as it cools, unless a much better look soon shows that it never was."""
+    """Put one look's readings into these cells, where no better look has just been.
+
+    Ground stays burnt as it cools, unless a better look soon shows that it never was. Each look of
+    a pass puts an edge a little differently, so all of them together would make a fire too large.
+    """
     error = image.error_m[part]
+    old_error = cells["error_m"]
     age = now - cells["seen_at"].astype(np.int64)
+    burnt_for = now - cells["burnt_at"].astype(np.int64)
     recent = age <= CORRECTS_FOR_S
-    seen = (error > 0) & ~(recent & (cells["error_m"] < MUCH_BETTER * error))
-    overrules = seen & recent & (error < MUCH_BETTER * cells["error_m"])
-    misplaced = overrules & ~image.burning[part] & (cells["burnt_at"] >= now - CORRECTS_FOR_S)
+    unsettled = (cells["burnt_at"] == 0) | (burnt_for <= VISIT_S)
+    same_pass = unsettled & (age <= PASSING_S)
+
+    outranked = (recent & (old_error < MUCH_BETTER * error)) | (same_pass & (old_error < error))
+    seen = (error > 0) & ~outranked
+    better = (recent & (error < MUCH_BETTER * old_error)) | (same_pass & (error < old_error))
+    overrules = seen & better
+    misplaced = overrules & ~image.burning[part] & (burnt_for <= CORRECTS_FOR_S)
     cells["burnt_at"][misplaced] = 0
 
-    revisited = seen & (age > VISIT_S) & (cells["burnt_at"] == 0)
+    unburnt = cells["burnt_at"] == 0
+    revisited = seen & unburnt & (age > VISIT_S)
     cells["clear_at"][revisited] = np.where(cells["heat"], 0, cells["seen_at"])[revisited]
-    cells["burnt_at"][seen & burnt[part] & (cells["burnt_at"] == 0)] = now
+    cells["burnt_at"][unburnt & burnt[part] & (seen | (cells["heat"] > NO_HEAT))] = now
+
     heat = np.where(image.intense[part], INTENSE, image.burning[part])
     cells["heat"][seen] = heat[seen]
     cells["celsius"][seen] = image.celsius[part][seen]
     cells["seen_at"][seen] = now
-    # Within a visit a cell keeps the error of the look that settled it, good or poor.
-    settled = seen & (overrules | ~recent)
-    cells["error_m"][settled] = error[settled]
+    # Settled ground keeps the error of the look that placed it, so that gradual gains add up.
+    placed = seen & (overrules | unsettled | ~recent)
+    cells["error_m"][placed] = error[placed]
 
 
-def _overlaps(window: Window) -> Iterator[tuple[TileKey, tuple[slice, slice], tuple[slice, slice]]]:
+def _overlaps(
+    window: CellWindow,
+) -> Iterator[tuple[TileKey, tuple[slice, slice], tuple[slice, slice]]]:
     """Each tile under the window, and their common cells in the tile and in the window."""
     rows = _spans(window.north, window.height)
     columns = _spans(window.east, window.width)

@@ -8,7 +8,7 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from emberhawk.fires.grouping import FlameGroup
-from emberhawk.fires.heat.cells import Window, filled, widened
+from emberhawk.fires.heat.cells import CellWindow, filled, widened
 from emberhawk.fires.heat.ground_image import GroundImage, padding_m
 from emberhawk.fires.heat.heat_map import HeatMap
 from emberhawk.fires.heat.shapes import shape_of
@@ -19,9 +19,10 @@ from emberhawk.geo.view import View
 from emberhawk.messages import FireState, HeatClasses
 
 # An outline is drawn afresh this often. The cost grows with its area, and so does the interval.
-REDRAW_S, REDRAW_S_PER_HA = 2.0, 0.1
+REDRAW_S = 2.0
+REDRAW_S_PER_HA = 0.1
 LEFT_BEHIND_S = 5.0  # out of view for this long, it is drawn and announced one last time
-COLD_FOR_S = 60.0
+COLD_FOR_S = 60.0  # with no heat and no sighting for this long, it is unseen
 OVERLAP_CELLS = 2  # a window's regions overlap the rest of an extent by this much
 MAPPED_MARGIN_M = 150.0  # clear ground this near an outline is kept, to measure growth against
 
@@ -29,8 +30,9 @@ NumberedGroups = Sequence[tuple[int, FlameGroup]]
 
 
 class Outliner:
-    """An extent changes only inside the view, so that a look's cost does not grow with the fire.
+    """Paints each look on the heat map, and gives the registry the outlines that come of it.
 
+    An extent changes only inside the view, so that a look's cost does not grow with the fire.
     There is no `heat_map` until a fire is wide enough to need one.
     """
 
@@ -42,6 +44,7 @@ class Outliner:
         self._drawn_t: dict[int, float] = {}
 
     def plane(self, view: View) -> Plane:
+        """The heat map's plane, or the one that it would get from this view."""
         return self.heat_map.plane if self.heat_map else Plane(view.here.lat, view.here.lon)
 
     def is_near(self, view: View) -> bool:
@@ -60,8 +63,9 @@ class Outliner:
         t: float,
         utc_offset: float | None,
     ) -> None:
-        """`wide` is what this look saw of outlined fires. Heat on burnt ground is theirs too."""
-        heat_map = self.heat_map = self.heat_map or HeatMap(plane, {})
+        """Take a look that saw `wide` of outlined fires. Heat on burnt ground is theirs too."""
+        heat_map = self.heat_map or HeatMap(plane, {})
+        self.heat_map = heat_map
         heat_map.clock.set(t, utc_offset)
         was_burnt = heat_map.read(image.window)["burnt_at"] > 0
         regions = [region for _, group in wide for region in group.regions]
@@ -84,7 +88,7 @@ class Outliner:
                 del self._viewed_t[number]
             if record and (final or self._due(record, t)):
                 self._draw(record, t, final)
-        while record := self._registry.next_enlarged():  # or the absorbed outline would vanish
+        for record in iter(self._registry.next_enlarged, None):  # or its new ground would vanish
             self._draw(record, t, final=True)
 
     def _draw(self, record: FireRecord, t: float, final: bool) -> None:
@@ -116,7 +120,7 @@ class Outliner:
         return {number: seed for number, seed in seeds.items() if not seed.is_empty}
 
     def _share_out(
-        self, heat_map: HeatMap, window: Window, seeds: dict[int, BaseGeometry]
+        self, heat_map: HeatMap, window: CellWindow, seeds: dict[int, BaseGeometry]
     ) -> dict[int, BaseGeometry]:
         """Each fire's burnt regions. Where two lie on one, each has only its seed."""
         burnt = heat_map.read(window)["burnt_at"] > 0
@@ -130,6 +134,7 @@ class Outliner:
     def _replace(
         self, record: FireRecord, plane: Plane, box: shapely.Polygon, ground: BaseGeometry
     ) -> None:
+        """Make this the fire's ground inside the box, and keep what it has outside."""
         assert record.extent
         extent = filled((record.extent.on(plane) - box) | ground)
         if not extent.is_empty:

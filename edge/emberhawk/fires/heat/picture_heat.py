@@ -13,21 +13,38 @@ from emberhawk.settings.cameras import ThermalSettings
 
 INTENSE_CELSIUS = 200.0
 # Ground counts as burnt from this much over the warmest fire-free ground of the last looks.
-BURNT_RISE_CELSIUS, LEAST_BURNT_CELSIUS, FIRST_BURNT_CELSIUS = 10.0, 45.0, 60.0
+BURNT_RISE_CELSIUS = 10.0
+LEAST_BURNT_CELSIUS = 45.0
+FIRST_BURNT_CELSIUS = 60.0  # until any fire-free ground has been seen
 AMBIENT_LOOKS = 120
-WARMEST_PERCENTILE, USUAL_PERCENTILE = 99.5, 90
+WARMEST_PERCENTILE = 99.5  # of one picture
+USUAL_PERCENTILE = 90  # of those looks
+GROUND_PERCENTILE = 25  # of a picture with fire in it
 WIDEST_RGB = 640
-LEAST_FLAME_RED, RED_OVER_BLUE, LEAST_FLAME_SHARE = 190, 70, 0.02
+# The colour of a flame, and the share of a box that must have it.
+LEAST_FLAME_RED = 190
+RED_OVER_BLUE = 70
+LEAST_FLAME_SHARE = 0.02
 
 
 @dataclass(frozen=True)
 class PictureHeat:
-    """Masks of one picture, perhaps made smaller. `celsius` is None without temperatures."""
+    """The heat in one picture, perhaps made smaller. `celsius` is None without temperatures."""
 
     flame: Array  # the burning pixels inside sightings
     celsius: Array | None = None
     burnt_from: float = np.inf
     intense_from: float = np.inf
+
+    def corners(self) -> Array:
+        """Of the rectangle round all that burns or is warm, as shares of the picture's sides."""
+        heat = self.flame
+        if self.celsius is not None:
+            heat = heat | (self.celsius >= self.burnt_from)
+        left, top, width, height = cv2.boundingRect(heat.view(np.uint8))
+        pixels = np.array([[0, 0], [1, 0], [1, 1], [0, 1]]) * (width, height) + (left, top)
+        shares: Array = pixels / heat.shape[::-1]
+        return shares
 
 
 class Ambient:
@@ -38,10 +55,11 @@ class Ambient:
         self._warmest: deque[float] = deque(maxlen=AMBIENT_LOOKS)
 
     def learn(self, celsius: Array) -> None:
-        """From a picture with no fire in it or near it."""
+        """Take a picture with no fire in it or near it."""
         self._warmest.append(float(np.percentile(celsius[::4, ::4], WARMEST_PERCENTILE)))
 
     def burnt_from(self) -> float:
+        """The temperature from which ground counts as burnt."""
         level = FIRST_BURNT_CELSIUS
         if self._warmest:
             level = float(np.percentile(self._warmest, USUAL_PERCENTILE)) + BURNT_RISE_CELSIUS
@@ -54,15 +72,14 @@ def thermal_heat(
     """In each box, the pixels that are nearer its peak than the ground, or read as fire."""
     values = heat.values
     in_degrees = heat.unit == "celsius"
-    ground = float(np.percentile(values[::8, ::8], 25))
+    ground = float(np.percentile(values[::8, ::8], GROUND_PERCENTILE))
     mask = np.zeros(values.shape, bool)
     for sighting in flames:
         area = box_slices(sighting.box, 1, 1)
         if values[area].size:
             halfway = (max(float(values[area].max()), ground) + ground) / 2
-            mask[area] |= values[area] >= (
-                min(halfway, settings.fire_celsius) if in_degrees else halfway
-            )
+            burning_from = min(halfway, settings.fire_celsius) if in_degrees else halfway
+            mask[area] |= values[area] >= burning_from
     if not in_degrees:
         return PictureHeat(mask)
     clipped = [each.peak_celsius for each in flames if each.peak_is_lower_bound]

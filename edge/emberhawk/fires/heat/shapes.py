@@ -8,29 +8,35 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 from shapely.ops import nearest_points
 
-from emberhawk.fires.heat.cells import CELL_M, Window, distances_to, polygons, widened
-from emberhawk.fires.heat.heat_map import INTENSE, TILE, VISIT_S, HeatMap
+from emberhawk.fires.heat.cells import CELL_M, TOUCHING_CELLS, CellWindow, filled, polygons, widened
+from emberhawk.fires.heat.growth import growth_of
+from emberhawk.fires.heat.heat_map import INTENSE, TILE, HeatMap
 from emberhawk.fires.record import Shape
 from emberhawk.frames import Array
 from emberhawk.geo.plane import Footprint, Plane
-from emberhawk.messages import Geometry, Growth, HeatClasses
+from emberhawk.messages import Geometry, HeatClasses
 
 MOST_CELLS = 768  # along a side; a larger fire is read more coarsely
-MOST_POINTS, MOST_PARTS, MOST_ISOLATED = 400, 40, 200
+# What one message may hold.
+MOST_POINTS = 400
+MOST_PARTS = 40
+MOST_ISOLATED = 200
+COARSER = 1.5  # each try at simplifying has this many times the tolerance
+MOST_TRIES = 20
+PRECISION_DEG = 1e-7
 THINNEST_M = 0.9  # half the width of a front that is one cell thick
 EXCESS_M = 0.7  # any hot pixel makes its whole cell burn
-OUTSIDE_CELLS = 3  # the edge was seen if the ground this far outside it was
-LEAST_UNSEEN_CELLS = 3
+OUTSIDE_CELLS = (3, 5)  # the edge was seen if the ground at either distance outside it was
+STALE_OUTSIDE_S = 120  # ground outside that was last seen this long before the inside is unseen
 LEAST_INTENSE_M2 = 40.0
 SCATTER_GAP_M = 20.0  # heat with gaps up to this is one patch
 ISOLATED_M2 = 100.0  # a patch smaller than this is a point
-GROWTH_OVER_ERROR = 1.4  # two passes each have the error
 
 
 def shape_of(
     extent: Footprint, heat_map: HeatMap, marker: tuple[float, float], error_m: float
 ) -> Shape:
-    """`marker` stays where it is, unless that is outside the outline."""
+    """All that a message says of a wide fire. `marker` moves only if it is outside the outline."""
     plane = heat_map.plane
     outline = _outline(extent.on(plane), extent.padding_m)
     window = _window_for(outline)
@@ -42,17 +48,17 @@ def shape_of(
         marker=_moved_inside(marker, outline, plane),
         unseen_edge=_unseen_edge(outline, window, cells, plane),
         heat=_heat_classes(outline, window, cells, inside, plane),
-        growth=_growth(window, cells, inside, heat_map, error_m),
+        growth=growth_of(window, cells, inside, heat_map.clock, error_m),
     )
 
 
 def _outline(padded: BaseGeometry, padding_m: float) -> BaseGeometry:
-    """Without its padding and its excess, except where that would break a thin front."""
+    """An extent without its padding and excess, except where that would break a thin front."""
     broad = padded.buffer(-padding_m - EXCESS_M, quad_segs=2)
     whole = padded.buffer(THINNEST_M - padding_m, quad_segs=2)
     reach_m = 2 * (EXCESS_M + THINNEST_M)
     thin = (whole - broad.buffer(reach_m, quad_segs=2)).buffer(2 * reach_m, quad_segs=2)
-    outline = broad | (whole & thin)
+    outline = filled(broad | (whole & thin))
     return _simplified(padded if outline.is_empty else outline, CELL_M / 4)
 
 
@@ -60,25 +66,25 @@ def _simplified(shape: BaseGeometry, tolerance_m: float) -> BaseGeometry:
     """Its largest parts, in few enough points for a message."""
     parts = sorted(polygons(shape), key=lambda part: -part.area)[:MOST_PARTS]
     whole = parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts)
-    for _ in range(20):
+    for _ in range(MOST_TRIES):
         simple = whole.simplify(tolerance_m)
         if shapely.get_num_coordinates(simple) <= MOST_POINTS:
             break
-        tolerance_m *= 1.5
+        tolerance_m *= COARSER
     return simple
 
 
-def _window_for(outline: BaseGeometry) -> Window:
-    """Its step divides a tile, and it starts on a multiple of its step."""
+def _window_for(outline: BaseGeometry) -> CellWindow:
+    """The cells round an outline. The step divides a tile, and they start on a multiple of it."""
     bounds = np.reshape(outline.bounds, (2, 2)) / CELL_M
     longest = float(np.ptp(bounds, axis=0).max())
     step = min(2 ** math.ceil(math.log2(max(longest / MOST_CELLS, 1))), TILE)
-    margin = math.ceil(SCATTER_GAP_M / CELL_M / step + OUTSIDE_CELLS)
+    margin = math.ceil(SCATTER_GAP_M / CELL_M / step + max(OUTSIDE_CELLS))
     low = np.floor(bounds[0] / step).astype(int) - margin
     high = np.ceil(bounds[1] / step).astype(int) + margin
     east, north = (low * step).tolist()
     width, height = (high - low).tolist()
-    return Window(east, north, width, height, step)
+    return CellWindow(east, north, width, height, step)
 
 
 def _moved_inside(
@@ -93,7 +99,7 @@ def _moved_inside(
 
 
 def _unseen_edge(
-    outline: BaseGeometry, window: Window, cells: Array, plane: Plane
+    outline: BaseGeometry, window: CellWindow, cells: Array, plane: Plane
 ) -> Geometry | None:
     """Where the ground just outside was never seen, or not since the heat inside it was."""
     lines = []
@@ -103,30 +109,31 @@ def _unseen_edge(
         steps = np.diff(points, axis=0)
         outward = steps[:, ::-1] * [-1, 1] / np.hypot(*steps.T).clip(1e-9)[:, None]
         middles = points[:-1] + steps / 2
-        outside = _seen_at(middles + outward * OUTSIDE_CELLS * window.cell_m, window, cells)
+        beyond = (middles + outward * each * window.cell_m for each in OUTSIDE_CELLS)
+        outside = np.max([_seen_at(each, window, cells) for each in beyond], axis=0)
         inside = _seen_at(middles - outward * window.cell_m, window, cells)
-        unseen = np.flatnonzero((outside == 0) | (outside < inside - 4 * VISIT_S))
+        unseen = np.flatnonzero((outside == 0) | (outside < inside - STALE_OUTSIDE_S))
         lines += np.stack([points[unseen], points[unseen + 1]], 1).tolist()
     joined = shapely.get_parts(shapely.line_merge(shapely.MultiLineString(lines)))
-    kept = [line for line in joined if line.length > LEAST_UNSEEN_CELLS * window.cell_m]
+    kept = [line for line in joined if line.length > THINNEST_M]
     return _geometry(shapely.MultiLineString(kept).simplify(0.01), plane) if kept else None
 
 
-def _seen_at(metres: Array, window: Window, cells: Array) -> Array:
+def _seen_at(metres: Array, window: CellWindow, cells: Array) -> Array:
     columns, rows = window.cells(metres).T
     times: Array = cells["seen_at"][rows, columns].astype(np.int64)
     return times
 
 
 def _heat_classes(
-    outline: BaseGeometry, window: Window, cells: Array, inside: Array, plane: Plane
+    outline: BaseGeometry, window: CellWindow, cells: Array, inside: Array, plane: Plane
 ) -> HeatClasses:
     """Intense heat is ground in flames. The rest is scattered, or isolated where it is small."""
     cell_m2 = window.cell_m**2
-    flaming, _, sizes = _patches(inside & (cells["heat"] == INTENSE), 1.5)
+    flaming, _, sizes = _patches(inside & (cells["heat"] == INTENSE), TOUCHING_CELLS)
     intense = (sizes * cell_m2 >= LEAST_INTENSE_M2)[flaming]
     lesser = inside & (cells["heat"] > 0) & ~intense
-    gap_cells = max(SCATTER_GAP_M / 2 / window.cell_m, 1.5)
+    gap_cells = max(SCATTER_GAP_M / 2 / window.cell_m, TOUCHING_CELLS)
     patches, count, sizes = _patches(lesser, gap_cells)
     large = sizes * cell_m2 >= max(ISOLATED_M2, 2 * cell_m2)
     alone = [label for label in range(1, count) if not large[label]]
@@ -148,7 +155,9 @@ def _patches(mask: Array, reach_cells: float) -> tuple[Array, int, Array]:
     return labels, count, sizes
 
 
-def _ground(mask: Array, window: Window, outline: BaseGeometry, reach_cells: float) -> BaseGeometry:
+def _ground(
+    mask: Array, window: CellWindow, outline: BaseGeometry, reach_cells: float
+) -> BaseGeometry:
     """The mask as polygons within the outline, with narrow gaps closed and wide holes kept."""
     padded = shapely.union_all(window.traced(widened(mask, reach_cells), holes=True))
     shrunk = padded.buffer((0.5 - reach_cells) * window.cell_m, 2)
@@ -156,8 +165,9 @@ def _ground(mask: Array, window: Window, outline: BaseGeometry, reach_cells: flo
 
 
 def _hottest_points(
-    patches: Array, labels: list[int], cells: Array, window: Window, plane: Plane
+    patches: Array, labels: list[int], cells: Array, window: CellWindow, plane: Plane
 ) -> list[tuple[float, float]]:
+    """The longitude and latitude of each of these patches' hottest cell, the hottest first."""
     rows, columns = np.nonzero(np.isin(patches, labels))
     order = np.argsort(-cells["celsius"][rows, columns].astype(int), kind="stable")
     firsts = np.unique(patches[rows, columns][order], return_index=True)[1]
@@ -167,39 +177,7 @@ def _hottest_points(
     return [(lon, lat) for lon, lat in points.round(7).tolist()]
 
 
-def _growth(
-    window: Window, cells: Array, inside: Array, heat_map: HeatMap, error_m: float
-) -> Growth | None:
-    """Ground that the pass before found clear, and this one burning, outside what had burnt."""
-    burnt_at = cells["burnt_at"].astype(np.int64)
-    burnt = inside & (burnt_at > 0)
-    if not (burnt & (cells["clear_at"] > 0)).any():
-        return None
-    intervals = burnt_at - cells["clear_at"]
-    ages = int(cells["seen_at"][burnt].max()) - burnt_at
-    fresh = burnt & (cells["clear_at"] > 0) & (ages < intervals)
-    older = burnt & ~fresh
-    enclosed = window.covered(shapely.union_all(window.traced(widened(older, 1.5))))
-    before = older | (enclosed & ~widened(~enclosed, 1.5))
-    gained = fresh & ~before
-    if not (gained.any() and before.any()):
-        return None
-    advances = distances_to(before)
-    distance_m = float(advances[gained].max()) * window.cell_m
-    if distance_m <= GROWTH_OVER_ERROR * error_m:
-        return None
-    weights = advances[gained] ** 2  # so that the head counts, and not a shift between the passes
-    north, east = (float(slope[gained] @ weights) for slope in np.gradient(advances))
-    timed = heat_map.clock.is_true_since(float(np.median(cells["clear_at"][gained])))
-    return Growth(
-        area_m2=round(int(gained.sum()) * window.cell_m**2),
-        azimuth_deg=round(math.degrees(math.atan2(east, north))) % 360,
-        distance_m=round(distance_m),
-        elapsed_s=float(np.median(intervals[gained])) if timed else None,
-    )
-
-
-def _area_geometry(shape: BaseGeometry, window: Window, plane: Plane) -> Geometry | None:
+def _area_geometry(shape: BaseGeometry, window: CellWindow, plane: Plane) -> Geometry | None:
     parts = [part for part in polygons(shape) if part.area >= 2 * window.cell_m**2]
     if not parts:
         return None
@@ -207,7 +185,7 @@ def _area_geometry(shape: BaseGeometry, window: Window, plane: Plane) -> Geometr
 
 
 def _geometry(shape: BaseGeometry, plane: Plane) -> Geometry:
-    """GeoJSON wants outer rings anticlockwise, the reverse of shapely's normal form."""
-    ordered = shape.normalize().reverse()
-    degrees = shapely.transform(plane.in_degrees(ordered), lambda points: points.round(7))
+    """As GeoJSON, whose outer rings run anticlockwise: the reverse of shapely's normal form."""
+    # Plain rounding could make two edges cross where they nearly touch.
+    degrees = shapely.set_precision(plane.in_degrees(shape), PRECISION_DEG).normalize().reverse()
     return Geometry.model_validate_json(shapely.to_geojson(degrees))

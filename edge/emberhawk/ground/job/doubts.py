@@ -2,7 +2,7 @@
 
 import math
 
-from emberhawk.fires.association import SURE_M
+from emberhawk.fires.observation import SURE_M
 from emberhawk.ground.job.geometry import metres_between
 from emberhawk.ground.job.marks import Evidence, Verdict
 from emberhawk.ground.job.reports import SAME_PASS_S, Report
