@@ -24,6 +24,8 @@ UNTUNED_VERIFIER = VerifierSpec(
     detector_weight=0.25,
     min_score=0.5,
     confirm_score={"fire": 0.9, "smoke": 0.95},
+    still_confirm_score=0.999,
+    changing_confirm_score=0.7,
 )
 
 

@@ -12,17 +12,24 @@ import numpy as np
 import shapely
 
 from emberhawk.frames import Array, Frame
-from emberhawk.geo.motion import MotionMeter
+from emberhawk.geo.motion import MotionMeter, pixel_matrix
 from emberhawk.geo.view import View
 from emberhawk.geo.windows import Findings, Size, Window, size_of
 from emberhawk.messages import Sighting
 
-HITS, OF_LOOKS, OVER_S = 3, 5, 0.35  # what confirms a track
+# A track is confirmed by so many sightings, of so many looks, which span this time.
+HITS = 3
+OF_LOOKS = 5
+OVER_S = 0.35
 REACH = 0.04  # how far from its track a sighting may lie
 FOLLOW_EVERY_S = 0.09
 # While a track goes unseen, doubt about its place grows with the camera's motion.
-DOUBT_PER_TRAVEL, DOUBT_PER_LOST_S, MAX_DOUBT = 0.25, 0.5, 0.4
-REMEMBER_S, REMEMBER_IN_DOUBT_S = 60.0, 10.0
+DOUBT_PER_TRAVEL = 0.25
+DOUBT_PER_LOST_S = 0.5  # where the motion is not known
+MAX_DOUBT = 0.4
+# How long a track outlasts its last sighting.
+REMEMBER_S = 60.0
+REMEMBER_IN_DOUBT_S = 10.0
 REMEMBER_UNNUMBERED_S = 6.0
 
 
@@ -31,6 +38,7 @@ class Track:
     """One thing in one camera's picture. `window` is where it was last sighted.
 
     `scores` has one for each recent look that should have shown it, and None for a miss.
+    `travel` is the picture's motion since the track began, as a 3 x 3 matrix on its pixels.
     """
 
     sighting: Sighting
@@ -39,6 +47,7 @@ class Track:
     first_t: float
     seen_t: float
     scores: deque[float | None] = field(default_factory=lambda: deque(maxlen=OF_LOOKS))
+    travel: Array = field(default_factory=lambda: np.eye(3))
     sought_t: float = -math.inf
     doubt: float = 0.0
     proven: bool = False  # by its recent looks alone
@@ -78,11 +87,13 @@ class Confirmation:
     """What proves a track: `scores` by label, held for `over_s`.
 
     `admit` gives the sighting that a track's newest look counts as, or None if it is no evidence.
+    `needed` gives the score for one track, from the usual one for its label.
     """
 
     scores: Mapping[str, float]
     over_s: float = OVER_S
     admit: Callable[[Track], Sighting | None] = lambda track: track.sighting
+    needed: Callable[[Track, float], float] = lambda _, usual: usual
 
 
 def gaps(box: Array, others: Array) -> Array:
@@ -112,12 +123,14 @@ class Tracker:
         motion = self._meter.advance(frame.pixels, view)
         elapsed = frame.t - self._followed_t
         self._followed_t = frame.t
+        step = pixel_matrix(motion, size_of(frame.pixels))
         for track in self.tracks:
             doubt = DOUBT_PER_LOST_S * elapsed
             if motion:
                 moved = motion.moved_box(track.box)
                 doubt = DOUBT_PER_TRAVEL * math.dist(_centre(moved), _centre(track.box))
                 track.box = moved
+                track.travel = step @ track.travel
             track.doubt = min(track.doubt + doubt, MAX_DOUBT)
 
     def update(
@@ -186,7 +199,7 @@ def _score(track: Track, rule: Confirmation) -> bool:
     admitted = rule.admit(track)
     track.sighting = admitted or track.sighting
     track.scores.append(admitted.score if admitted else 0)
-    needed = rule.scores.get(track.sighting.label, 0)
+    needed = rule.needed(track, rule.scores.get(track.sighting.label, 0))
     track.proven = bool(admitted) and track.held_score(rule.over_s) > needed
     return bool(admitted)
 

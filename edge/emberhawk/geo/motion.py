@@ -41,6 +41,11 @@ class Motion:
         return np.column_stack([turn, self.matrix[:, 2] * size[0] + centre - turn @ centre])
 
 
+def pixel_matrix(motion: Motion | None, size: Size) -> Array:
+    """A motion as a 3 x 3 matrix on a frame's pixels. An unknown one counts as none."""
+    return np.vstack([motion.in_pixels(size), [0, 0, 1]]) if motion else np.eye(3)
+
+
 class MotionMeter:
     """Gives the motion since the frame that it was last shown."""
 

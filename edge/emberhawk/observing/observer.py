@@ -12,6 +12,7 @@ from emberhawk.geo.view import View
 from emberhawk.geo.windows import Box, Findings, Tiling, Window, shared_area, size_of
 from emberhawk.messages import ExaminedGround, Problem, Sighting
 from emberhawk.observing.budget import SweepBudget
+from emberhawk.observing.liveliness import ChangeJudge
 from emberhawk.observing.promotion import HotspotJudge
 from emberhawk.observing.sight import Sight
 from emberhawk.observing.sweeper import Sweeper
@@ -58,6 +59,7 @@ class CameraObserver:
         self._tracker = trackers[camera]
         self._coverage = Coverage()
         self._sweeper: Sweeper | None = None
+        self._changes = ChangeJudge()
         self._hotspots: HotspotJudge | None = None
         if not Policy.of(settings).finds_hotspots:
             self._hotspots = HotspotJudge(camera, settings, trackers)
@@ -87,7 +89,7 @@ class CameraObserver:
 
     def conclude(self, frame: Frame, view: View | None, models: Models, findings: Findings) -> Look:
         """Follow the findings, and count the ground."""
-        rule = self._confirmation(view, models)
+        rule = self._confirmation(frame, view, models)
         tracks = self._tracker.update(frame, view, findings, rule)
         parts = self.sight.parts(frame, findings, models)
         return Look(
@@ -115,15 +117,18 @@ class CameraObserver:
         step_s = 1 / self._settings.schedule.burst_hz
         self._sweeper = Sweeper(tiling, tiles_per_s, step_s) if tiles_per_s else None
 
-    def _confirmation(self, view: View | None, models: Models) -> Confirmation:
+    def _confirmation(self, frame: Frame, view: View | None, models: Models) -> Confirmation:
         """What makes a track a fire. It must fit in the time that the ground stays in view."""
         scores = models.needed_to_confirm(self._camera)
         over_s = min(OVER_S, time_in_view_s(view) / LOOKS_IN_VIEW) if view else OVER_S
         finder = models.finders[self._camera]
-        if not (self._hotspots and isinstance(finder, ThermalFinder)):
-            return Confirmation(scores, over_s)
-        admit = partial(self._hotspots.admit, glow=finder.glow)
-        return Confirmation(scores, over_s, admit)
+        if isinstance(finder, RgbFinder) and finder.verifier:
+            needed = partial(self._changes.needed, bgr=frame.pixels, spec=finder.verifier.spec)
+            return Confirmation(scores, over_s, needed=needed)
+        if isinstance(finder, ThermalFinder) and self._hotspots:
+            admit = partial(self._hotspots.admit, glow=finder.glow)
+            return Confirmation(scores, over_s, admit)
+        return Confirmation(scores, over_s)
 
     def _wider(self, frame: Frame) -> list[Sighting]:
         """What the whole frame showed lately, where it lies now. Tiles show only its pieces."""

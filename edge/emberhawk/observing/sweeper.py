@@ -1,12 +1,13 @@
-"""An RGB camera's tiles: the sweep, and the tiles that follow small sightings."""
+"""An RGB camera's tiles: the sweep, and those that follow small sightings and stirs."""
 
 import math
 
 from emberhawk.fires.tracks import Track
 from emberhawk.frames import Frame
-from emberhawk.geo.motion import MotionMeter
+from emberhawk.geo.motion import MotionMeter, pixel_matrix
 from emberhawk.geo.view import View
 from emberhawk.geo.windows import Tiling, Window
+from emberhawk.observing.curiosity import Curiosity
 from emberhawk.observing.following import Follower
 from emberhawk.perception.schedule import EARLY_S
 from emberhawk.perception.sweep import Sweep
@@ -21,6 +22,7 @@ class Sweeper:
         self._step_s = step_s
         self._sweep = Sweep(tiling, tiles_per_s)
         self._follower = Follower(tiling, tiles_per_s)
+        self._curiosity = Curiosity(tiling, tiles_per_s)
         self._meter = MotionMeter()
         self._stepped_t = -math.inf
 
@@ -33,4 +35,6 @@ class Sweeper:
         self._stepped_t = frame.t
         followed = self._follower.tiles(tracks, frame.t, self._step_s)
         motion = self._meter.advance(frame.pixels, view)
-        return self._sweep.next_tiles(frame.t, motion, followed)
+        matrix = pixel_matrix(motion, self.tiling.frame)
+        stirring = self._curiosity.tiles(frame, matrix, tracks, self._step_s)
+        return self._sweep.next_tiles(frame.t, motion, followed + stirring)

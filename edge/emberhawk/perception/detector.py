@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from emberhawk.frames import Array
-from emberhawk.geo.windows import Window
+from emberhawk.geo.windows import Window, area
 from emberhawk.messages import Sighting
 from emberhawk.perception.tensors import Pair, letterbox
 from emberhawk.runtime.backend import Backend, Network
@@ -30,17 +30,19 @@ class Fitted:
 
     def in_frame(self, box: list[float]) -> tuple[float, float, float, float]:
         """From centre and size in the tensor, to corners in the frame."""
-        (x1, x2), (y1, y2) = self._edges(box, 0), self._edges(box, 1)
+        x1, x2 = self._edges(box, 0)
+        y1, y2 = self._edges(box, 1)
         return x1, y1, x2, y2
 
     def _edges(self, box: list[float], axis: int) -> list[float]:
-        centre, half = box[axis] - self.offset[axis], box[axis + 2] / 2
+        centre = box[axis] - self.offset[axis]
+        half = box[axis + 2] / 2
         edges = ((centre - half) / self.scale[axis], (centre + half) / self.scale[axis])
         return [round(min(max(edge, 0), self.size[axis]), 2) for edge in edges]
 
 
 class Detector:
-    """With `batched`, it runs several windows at once, if the bundle has a graph for that."""
+    """Proposes flame and smoke. `batched` runs several windows at once, if the bundle can."""
 
     def __init__(
         self,
@@ -96,11 +98,13 @@ class Detector:
         scores = [max(row[4:]) for row in rows]
         kinds = [row.index(score, 4) - 4 for row, score in zip(rows, scores, strict=True)]
         boxes = [(x - width / 2, y - height / 2, width, height) for x, y, width, height, *_ in rows]
-        return [
-            Sighting(label=self.spec.labels[kinds[i]], score=round(scores[i], 4), box=box)
-            for i in suppress(boxes, scores, kinds, self.spec.overlap)
-            if (box := fitted.in_frame(rows[i]))[2] > box[0] and box[3] > box[1]  # not in padding
-        ]
+        found = []
+        for index in suppress(boxes, scores, kinds, self.spec.overlap):
+            box = fitted.in_frame(rows[index])
+            if area(box) > 0:  # else it lies in the padding
+                label = self.spec.labels[kinds[index]]
+                found.append(Sighting(label=label, score=round(scores[index], 4), box=box))
+        return found
 
 
 def _moved(sightings: list[Sighting], window: Window) -> list[Sighting]:

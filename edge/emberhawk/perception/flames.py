@@ -12,7 +12,8 @@ from emberhawk.runtime.bundle import Bundle
 
 EDGE = 6  # a peak this near its cell's edge reaches into the next cell
 # The rest were set on FireSentry's `train` and `val` frames, and on fire-free scenes from `val`.
-LIKELY, MANY = 0.5, 4  # so many peaks that are each more likely flame than not make a front
+LIKELY = 0.5
+MANY = 4  # so many peaks that are each more likely flame than not make a front
 BRIGHTEST_GROUND = 1 / 3  # but only where, as a front does, they have pushed the ground down
 FRONT_SHARE = 0.66  # of the way from the ground to white: beside flame, this is flame too
 FRONT_REACH = 48  # pixels

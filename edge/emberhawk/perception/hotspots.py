@@ -15,7 +15,8 @@ RING_PERCENTILE = 88  # a spot must lead nearly all of the ground round it
 MAX_SPOTS = 500
 # Without temperatures the ground's own texture is the only measure that no gain changes. A spot
 # must rise by this many of its interquartile ranges, and by more than noise or compression can.
-SPREADS, LEAST_STEPS = 4, 8
+SPREADS = 4
+LEAST_STEPS = 8
 WHITE = 255
 LEAST_TEXTURE = 1.5  # levels; with less, the gain has flattened the ground, and faint spots with it
 MOST_WITHOUT_ROOM = 0.1  # of the frame
@@ -80,7 +81,9 @@ def _doubt_about_gain(levels: Array, texture: float, least: float) -> str | None
 def _spot_scores(values: Array, rise: Array, warm: Array, least: float) -> Array:
     all_scores = np.zeros(values.shape, np.float32)
     near = bounds(warm, margin=RING)
-    values, rise, warm = values[near], rise[near], warm[near]
+    values = values[near]
+    rise = rise[near]
+    warm = warm[near]
     scores = all_scores[near]
     _, regions, stats, _ = cv2.connectedComponentsWithStats(warm.astype(np.uint8))
     by_rise = regions[warm][np.argsort(-rise[warm], kind="stable")]

@@ -14,10 +14,12 @@ WIDE = 4  # the wide view covers this many patches' widths
 SMOOTHEST = 0.25 / 255  # rounding to 8 bits leaves about this much roughness
 LONGEST_SIDE = 800  # larger frames are upscaled ones; they shrink to about the sensor's size
 # A cell is worth a look if its peak is in the upper half of the range, or stands far out.
-MIN_LEVEL, FAR_OUT = 0.5, 25
+MIN_LEVEL = 0.5
+FAR_OUT = 25
 # In flight it must also rise this far over the median or, on bright ground, most of the way to
 # white. That spares six in seven HIT-UAV peaks, and lost 1 of 6,743 flames in the training data.
-MIN_RISE, MIN_SHARE_TO_WHITE = 0.4, 0.8
+MIN_RISE = 0.4
+MIN_SHARE_TO_WHITE = 0.8
 HEADROOM = 8  # about five sigma, so that a scene with nothing hot is not stretched to white
 
 

@@ -11,7 +11,8 @@ from emberhawk.runtime.backend import Backend
 from emberhawk.runtime.bundle import Bundle
 
 # The most crops that the verifier judges for one window. Flight has deadlines, and stills do not.
-CROPS_IN_FLIGHT, CROPS_IN_A_STILL = 3, 6
+CROPS_IN_FLIGHT = 3
+CROPS_IN_A_STILL = 6
 SAME_THING = 0.6  # a proposal that lies this much inside a sighting of its label is a part of it
 CUT_PX = 3  # detector pixels: a box this near a tile's edge goes on beyond it
 

@@ -17,9 +17,12 @@ REMEMBERED_FRAMES = 3  # as many tiles are remembered as would cover the picture
 # A tile's worth is its share of new ground. Ground seen before regains a little with time, since a
 # fire can start there, but so little that even slivers of new ground come first.
 LEAST_WORTH = 0.015
-GOOD_WORTH, GOOD_WORTH_FINEST = 0.55, 0.85  # the finest tiles are many, so they must be full
-REVISIT_S, REVISIT_WORTH = 6.0, 0.04
-JUST_IN_VIEW_S, JUST_IN_VIEW_WORTH = 2.0, 0.05
+GOOD_WORTH = 0.55
+GOOD_WORTH_FINEST = 0.85  # the finest tiles are many, so they must be full
+REVISIT_WORTH = 0.04
+REVISIT_S = 6.0  # by when ground has regained that
+JUST_IN_VIEW_S = 2.0
+JUST_IN_VIEW_WORTH = 0.05  # of its usual worth, until it can fill a tile
 SAVED_S = 0.3  # budget that is not spent within this time is lost
 
 

@@ -16,7 +16,8 @@ CONTEXT = 1.8  # a crop's side, in sides of its box
 LEAST_SIDE = 48  # pixels: a smaller crop shows nothing of what a speck lies on
 MOST_STRETCH = 1.5  # of a crop's longer side over its shorter
 # A proposal shares the verdict on a crop that holds this much of it, and is not far larger.
-HELD_SHARE, MOST_AREA_RATIO = 0.8, 6
+HELD_SHARE = 0.8
+MOST_AREA_RATIO = 6
 
 
 def crop_box(box: Box, size: tuple[int, int]) -> Box:
@@ -41,12 +42,12 @@ class Verifier:
     """Gives proposals their final scores, which weigh its own verdict and the detector's."""
 
     def __init__(self, bundle: Bundle, spec: VerifierSpec, backend: Backend, on_gpu: bool) -> None:
-        self._spec = spec
+        self.spec = spec
         self._network = backend.load(bundle, spec.graph if on_gpu else spec.cpu_graph, spec.weights)
 
     def log_odds(self, bgr: Array, box: Box) -> float:
         """That the crop round this box shows flame or smoke."""
-        crop = to_tensor(cut_crop(bgr, box, self._spec.size))
+        crop = to_tensor(cut_crop(bgr, box, self.spec.size))
         return float(self._network({"crop": crop[None]})["log_odds"].item())
 
     def judge(self, bgr: Array, proposals: list[Sighting], most_crops: int) -> list[Sighting]:
@@ -63,14 +64,14 @@ class Verifier:
                     continue
                 most_crops -= 1
                 log_odds = self.log_odds(bgr, proposal.box)
-                if self._score(log_odds, proposal) >= self._spec.min_score:
+                if self._score(log_odds, proposal) >= self.spec.min_score:
                     burning.append((crop, log_odds))
             judged.append(proposal.model_copy(update={"score": self._score(log_odds, proposal)}))
         return judged
 
     def _score(self, log_odds: float, proposal: Sighting) -> float:
         own = min(max(proposal.score, 0.001), 0.999)
-        total = log_odds + self._spec.detector_weight * math.log(own / (1 - own))
+        total = log_odds + self.spec.detector_weight * math.log(own / (1 - own))
         return round(0.5 + 0.5 * math.tanh(total / 2), 4)
 
 

@@ -51,6 +51,8 @@ class VerifierSpec(BaseModel):
     detector_weight: float = Field(ge=0, le=10)
     min_score: Score
     confirm_score: dict[str, Score]
+    still_confirm_score: Score = 0  # the least for a thing that does not change against the ground
+    changing_confirm_score: Score = 1  # the most for one that does, while the ground does not
     flagged_confirm_score: Score = 1
 
 

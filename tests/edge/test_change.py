@@ -1,0 +1,129 @@
+"""Change against the ground, through a noisy camera that moves, turns and changes exposure."""
+
+import cv2
+import numpy as np
+import pytest
+
+from blue_eyed import BlueEyed, scripted_bundle
+from emberhawk import Fire, load_settings
+from emberhawk.frames import Frame
+from emberhawk.messages import Stamper
+from emberhawk.observing.liveliness import Liveliness, liveliness
+from emberhawk.perception.change import Change, Snapshot
+from emberhawk.perception.models import Models
+from emberhawk.perception.rgb import RgbFinder
+from emberhawk.perception.stirs import StirFinder
+from emberhawk.pipeline import Pipeline
+from emberhawk.runtime.choice import CPU
+from scenes import meadow
+
+SIZE = (960, 540)
+GROUND = meadow(1000, 1100)
+NOISE = np.random.default_rng(0).normal(0, 2, (SIZE[1], SIZE[0], 3)).round().astype(np.int16)
+PLACE = (500, 400)
+SIDE = 40
+
+
+def motion_at(t):
+    """From the ground's pixels to the frame's."""
+    turn = cv2.getRotationMatrix2D(PLACE, 1.5 * t, 1 + 0.01 * t)
+    turn[:, 2] -= [50 + 7.3 * t, 30 + 61.7 * t]
+    return np.vstack([turn, [0, 0, 1]])
+
+
+def filmed(t, flickering):
+    ground = GROUND.copy()
+    shades = np.random.default_rng(round(10 * t) if flickering else 0).integers(160, size=(5, 5))
+    x, y = PLACE
+    ground[y : y + SIDE, x : x + SIDE] = (255, 0, 0)
+    ground[y : y + SIDE, x : x + SIDE, 1] = cv2.resize(shades.astype(np.uint8), (SIDE, SIDE))
+    frame = cv2.warpAffine(ground, motion_at(t)[:2], SIZE)
+    noise = np.roll(NOISE, round(100 * t), 0) + round(4 * np.sin(3 * t))
+    frame = cv2.add(frame, noise, dtype=cv2.CV_8U)
+    return cv2.imdecode(cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 85])[1], 1)
+
+
+def box_at(t):
+    corners = np.array([[PLACE, np.add(PLACE, SIDE)]], float)
+    return tuple(cv2.transform(corners, motion_at(t)[:2]).ravel())
+
+
+@pytest.mark.parametrize("wrong_px", [0, 4])
+@pytest.mark.parametrize(
+    ("flickering", "expected"), [(False, Liveliness.STILL), (True, Liveliness.CHANGING)]
+)
+def test_a_roof_keeps_still_and_a_flame_does_not(flickering, expected, wrong_px):
+    snapshot = Snapshot(filmed(0, flickering), box_at(0))
+    motion = motion_at(0.6) @ np.linalg.inv(motion_at(0))
+    motion[:2, 2] += wrong_px
+    assert liveliness(snapshot.change(filmed(0.6, flickering), motion)) == expected
+
+
+@pytest.mark.parametrize("change", [Change(9, 8), Change(9, None), None])
+def test_change_under_parallax_or_with_no_ground_beside_it_is_unclear(change):
+    assert liveliness(change) == Liveliness.UNCLEAR
+
+
+@pytest.mark.parametrize(
+    "box", [(0, 0, *SIZE), (0, 0, 3, 3), (957, 537, 960, 540), (0, 200, 960, 201)]
+)
+def test_a_box_of_any_shape_is_still_in_its_own_frame_and_unknown_once_out_of_view(box):
+    frame = filmed(0, False)
+    snapshot = Snapshot(frame, box)
+    assert snapshot.change(frame, np.eye(3)).inside < 0.1
+    assert snapshot.change(frame, np.array([[1, 0, 0], [0, 1, 2000], [0, 0, 1.0]])) is None
+
+
+@pytest.mark.parametrize("flickering", [False, True])
+def test_only_a_place_that_changes_stirs(flickering):
+    finder = StirFinder()
+    for t in (0, 0.2, 0.4, 0.6):
+        finder.remember(filmed(t, flickering), t, motion_at(t) @ np.linalg.inv(motion_at(t - 0.2)))
+    centre = np.reshape(box_at(0.6), (2, 2)).mean(0)
+    assert [stir.centre for stir in finder.stirs()] == flickering * [pytest.approx(centre, abs=12)]
+
+
+class Doubting(BlueEyed):
+    """Its verifier gives every crop the same log-odds, and its detector is blind at first."""
+
+    def __init__(self, log_odds, blind_looks=0):
+        super().__init__()
+        self.log_odds = log_odds
+        self.blind_looks = blind_looks
+
+    def load(self, bundle, graph, weights):
+        if graph == "verifier":
+            return lambda _: {"log_odds": np.array(self.log_odds)}
+        return super().load(bundle, graph, weights)
+
+    def boxes(self, image):
+        rows = super().boxes(image)
+        rows[4] *= rows[2] >= 25  # only a tile at the camera's own resolution shows it
+        self.blind_looks -= bool(rows[4].any())
+        return rows * (self.blind_looks < 0)
+
+
+def announces(flickering, backend, seconds=2.5):
+    bundle = scripted_bundle()
+    bundle.manifest.verifier.still_confirm_score = 0.999
+    bundle.manifest.verifier.changing_confirm_score = 0.7
+    finder = RgbFinder(bundle, backend, None)
+    models = Models(CPU, {"rgb": finder}, {}, {"rgb": finder.thresholds.confirm_score})
+    pipeline = Pipeline(load_settings(schedule={"tiles_per_s": 8}), models, Stamper("hawk-1"))
+    frames = (Frame("rgb", n, n / 5, filmed(n / 5, flickering)) for n in range(round(5 * seconds)))
+    return any(isinstance(each, Fire) for frame in frames for each in pipeline.feed(frame))
+
+
+@pytest.mark.parametrize(
+    ("flickering", "log_odds", "announced"),
+    [(False, 5, False), (False, 9, True), (True, 1.2, True), (True, 0.3, False)],
+)
+def test_a_still_thing_needs_a_higher_score_and_a_changing_one_a_lower(
+    flickering, log_odds, announced
+):
+    assert announces(flickering, Doubting(log_odds)) == announced
+
+
+@pytest.mark.parametrize("flickering", [False, True])
+def test_a_fire_that_the_first_looks_miss_is_looked_at_again_if_it_stirs(flickering):
+    assert announces(flickering, Doubting(9, blind_looks=2), seconds=3) == flickering
