@@ -18,9 +18,9 @@ def blurred(values: Array, sigma: float) -> Array:
     return cv2.GaussianBlur(values, (0, 0), sigma)
 
 
-def auto_gain(scene: Array, rng: Generator) -> Array:
+def auto_gain(scene: Array, rng: Generator, linear: bool = False) -> Array:
     """Levels from 0 to 255. Whatever the curve, the hottest thing in the scene is about white."""
-    curve = (_linear, _linear, _clipped, _equalised)[rng.integers(4)]
+    curve = _linear if linear else (_linear, _linear, _clipped, _equalised)[rng.integers(4)]
     level = curve(scene, rng) ** log_uniform(rng, 0.7, 1.35)
     if rng.random() < 0.4:  # detail enhancement
         level = level + rng.uniform(0.2, 1.2) * (level - blurred(level, rng.uniform(1, 2.5)))

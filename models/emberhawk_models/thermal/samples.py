@@ -19,7 +19,7 @@ from emberhawk_models.datasets import thermal
 from emberhawk_models.datasets.pairs import pairs
 from emberhawk_models.datasets.thermal import CLEAR, FLAME, UNKNOWN, LabelledHeat
 from emberhawk_models.thermal.gain import auto_gain, log_uniform, recorded
-from emberhawk_models.thermal.synthetic import RAW_SHARE, Stock, burning, fire_free
+from emberhawk_models.thermal.synthetic import RAW_SHARE, Stock, burning, evenly_burning, fire_free
 
 # Each source, and how many varied copies are made of each of its frames.
 SOURCES = (
@@ -28,7 +28,7 @@ SOURCES = (
     (thermal.hit_uav, 4),
     (thermal.flame3, 25),
 )
-FIRE_FREE_SCENES, BURNING_SCENES = 16, 10  # made for each real frame
+SCENES = {fire_free: 14, burning: 8, evenly_burning: 3}  # made for each real frame
 MOST_SCENE_FRAMES = 600  # more real frames than this bring no more made scenes
 HELD_OUT_SHARE = 0.3  # judging needs fewer
 MOST_PAIRS = 600  # of each class: FLAME 2 has 53,451, at 30 a second
@@ -81,7 +81,7 @@ def _made_scenes(
     data: Path, split: str, real: list[LabelledHeat], share: float, rng: Generator
 ) -> Iterator[LabelledHeat]:
     stock = Stock.of(data, split, real, rng)
-    makers = [fire_free] * FIRE_FREE_SCENES + [burning] * BURNING_SCENES
+    makers = [make for make, count in SCENES.items() for _ in range(count)]
     rounds = math.ceil(share * min(len(real), MOST_SCENE_FRAMES))
     for make in _tracked(makers * rounds, "made scenes"):
         yield make(stock, rng, raw=rng.random() < RAW_SHARE)

@@ -21,6 +21,7 @@ from emberhawk_models.thermal.lookalikes import LOOKALIKES, glints, herd, somewh
 
 FIRE_HEAT = (9, 90)
 WARM_HEAT = (0.6, 8)
+EVEN_FIRE_HEAT = (12, 90)
 # Raw counts hide nothing, so less will do: FLAME-T has real fires a few pixels wide from about 4.
 RAW_FIRE_HEAT = (4, 60)
 RAW_SMALL_WARM_HEAT = (0.3, 2)
@@ -94,6 +95,25 @@ def burning(stock: Stock, rng: Generator, raw: bool = False) -> LabelledHeat:
     return LabelledHeat(_seen(scene, rng, raw), labels.astype(np.uint8))
 
 
+def evenly_burning(stock: Stock, rng: Generator, raw: bool = False) -> LabelledHeat:
+    """Fires with the plain shape of a warm thing, as when the sensor clips them.
+
+    Only the flattened ground tells them apart, so the gain is one that shows it.
+    """
+    scene = stock.ground(rng)
+    fire = np.zeros_like(scene)
+    for _ in range(int(log_uniform(rng, 1, 6))):
+        size = log_uniform(rng, 2, 50) * rng.uniform(0.6, 1, 2)
+        outline = (somewhere(fire, rng).tolist(), size.tolist(), rng.choice([0, 20.0, 45, 70]))
+        if rng.random() < 0.7:
+            cv2.ellipse(fire, outline, 1, cv2.FILLED)
+        else:
+            cv2.fillConvexPoly(fire, cv2.boxPoints(outline).astype(np.int32), 1)
+    labels = np.select([fire > 0, blurred(fire, 2) == 0], [FLAME, CLEAR], UNKNOWN)
+    scene = scene + (log_uniform(rng, *EVEN_FIRE_HEAT) - scene) * fire
+    return LabelledHeat(_seen(scene, rng, raw, linear=True), labels.astype(np.uint8))
+
+
 def mottle(shape: tuple[int, ...], rng: Generator) -> Array:
     """Noise at several scales, from smooth to grainy, with a deviation of 1."""
     total = np.zeros(shape, np.float32)
@@ -138,11 +158,13 @@ def _with_lookalike(scene: Array, rng: Generator, raw: bool) -> Array:
     return warmed
 
 
-def _seen(scene: Array, rng: Generator, raw: bool) -> Heat:
+def _seen(scene: Array, rng: Generator, raw: bool, linear: bool = False) -> Heat:
     if rng.random() < 0.5:
         scene = blurred(scene, rng.uniform(0.4, 1.1))
     scene = scene + rng.standard_normal(scene.shape, np.float32) * log_uniform(rng, 0.002, 0.04)
-    return Heat(3000 + 500 * scene, "count") if raw else Heat(auto_gain(scene, rng), "level")
+    if raw:
+        return Heat(3000 + 500 * scene, "count")
+    return Heat(auto_gain(scene, rng, linear), "level")
 
 
 def _framed(picture: Array, shape: tuple[int, ...], rng: Generator) -> Array:
