@@ -1,17 +1,21 @@
-"""The models, for still pictures of either camera and any encoding."""
+"""The models, for still pictures of either kind and any encoding."""
 
 from emberhawk.capture.stills import Still
 from emberhawk.capture.units import check_unit
 from emberhawk.frames import Camera
 from emberhawk.messages import Sighting
+from emberhawk.perception.blindness import Detail
 from emberhawk.perception.models import Finder, Models, load_models
+from emberhawk.perception.thermal import ThermalFinder
 from emberhawk.settings import Settings
 from emberhawk.settings.cameras import Encoding
 from emberhawk.settings.perception import GateSettings
 
+SHOWS_NOTHING = "nothing can be made out"
+
 
 class StillExaminer:
-    """Loads each model when the first picture needs it."""
+    """Finds flame and smoke in stills. It loads each model when the first picture needs it."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings.model_copy(update={"gate": GateSettings(enabled=False)})
@@ -27,7 +31,7 @@ class StillExaminer:
         return self.models(camera, encoding).finders[camera]
 
     def models(self, camera: Camera, encoding: Encoding | None = None) -> Models:
-        """An encoding that a file settles for itself comes before that of the settings."""
+        """One camera's models. An `encoding` that a file states comes before the settings'."""
         if (camera, encoding) not in self._models:
             self._models[camera, encoding] = load_models(self._with_encoding(encoding), [camera])
         return self._models[camera, encoding]
@@ -35,3 +39,12 @@ class StillExaminer:
     def _with_encoding(self, encoding: Encoding | None) -> Settings:
         thermal = self._settings.thermal.encoded_as(encoding)
         return self._settings.model_copy(update={"thermal": thermal})
+
+
+def doubts_about(still: Still, find: Finder, sightings: list[Sighting]) -> list[str]:
+    """Why a fire could have been missed in the still that `find` has just examined."""
+    problems = find.problems() if isinstance(find, ThermalFinder) else []
+    doubts = [problem.detail for problem in problems]
+    if not sightings and Detail(still.pixels).blind:
+        doubts.append(SHOWS_NOTHING)
+    return doubts

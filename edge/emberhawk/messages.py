@@ -370,7 +370,8 @@ class Stamper:
         self._sequence = count()
 
     def __call__(self, t: float) -> Stamp:
-        seq, time = next(self._sequence), self.time(t)
+        seq = next(self._sequence)
+        time = self.time(t)
         return Stamp(vehicle=self.vehicle, boot=self.boot, seq=seq, t=round(t, 3), time=time)
 
     def time(self, t: float) -> str | None:

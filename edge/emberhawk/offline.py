@@ -3,14 +3,13 @@
 import heapq
 import logging
 from collections.abc import Iterator
-from contextlib import closing
 from os import PathLike
 from pathlib import Path
 
 from emberhawk.capture.sources import Source, configured_cameras, open_source
 from emberhawk.capture.stills import read_still
 from emberhawk.errors import InputError
-from emberhawk.examiner import StillExaminer
+from emberhawk.examiner import StillExaminer, doubts_about
 from emberhawk.frames import Camera, Frame
 from emberhawk.messages import Detection, Message, Stamper
 from emberhawk.perception.models import load_models
@@ -18,7 +17,6 @@ from emberhawk.pipeline import Pipeline, detection_of
 from emberhawk.settings import Settings
 from emberhawk.settings.cameras import section_of
 from emberhawk.storage.batch_writer import BatchWriter
-from emberhawk.storage.entries import Entry
 from emberhawk.telemetry.logs import Records
 from emberhawk.telemetry.playback import Playback
 
@@ -28,7 +26,7 @@ log = logging.getLogger(__name__)
 
 
 class Replay:
-    """Yields each frame, in time order, with the messages that it caused."""
+    """One scan of a recording. It yields each frame, in time order, with its messages."""
 
     def __init__(
         self,
@@ -52,12 +50,12 @@ class Replay:
                     f"set {section_of(camera)}.fps"
                 )
         self._stamp = Stamper(settings.vehicle)
-        self._warned: set[str] = set()
+        self._warned: set[tuple[str, str | None]] = set()
         self._misfits: list[str] = []
-        self._out = out
-        self._writer: BatchWriter | None = None
+        self._writer = BatchWriter(out, settings.vehicle) if out else None
         models = load_models(settings, sources)
-        self.pipeline = Pipeline(settings, models, self._stamp, self._record if out else None)
+        record = self._writer.record if self._writer else None
+        self.pipeline = Pipeline(settings, models, self._stamp, record)
         for fault in self.pipeline.locator.faults.values():
             raise InputError(fault)
         self._playback = None
@@ -68,15 +66,15 @@ class Replay:
 
     def __iter__(self) -> Iterator[tuple[Frame | None, list[Message]]]:
         """The last item has no frame, and ends with the summary."""
-        if self._out:
-            self._writer = BatchWriter(self._out, self._stamp.vehicle, self._stamp.time(0))
-            self.pipeline.begin(self._writer.incident)
+        if self._writer:
+            self.pipeline.begin(self._writer.open(self._stamp.time(0)))
         try:
             yield from self._play()
             self._judge_misfits()
             outlines = self.pipeline.finish(self._t)
         finally:
-            self._close_journal()
+            if self._writer:
+                self._writer.close(self._stamp.time(self._t), bool(self.pipeline.looks))
         yield None, [*outlines, self.pipeline.summary(self._t)]
 
     def _play(self) -> Iterator[tuple[Frame, list[Message]]]:
@@ -95,26 +93,15 @@ class Replay:
             self._playback.advance(self._t)
             self._stamp.utc_offset = self._playback.utc_offset
 
-    def _record(self, entry: Entry) -> None:
-        if self._writer:
-            self._writer.record(entry)
-
-    def _close_journal(self) -> None:
-        """A scan that examined nothing leaves no journal: it would read as a clear flight."""
-        if self._writer:
-            with closing(self._writer):
-                if self.pipeline.looks:
-                    self._writer.write(self._stamp.time(self._t))
-
     def _warn(self, t: float, looked: bool) -> None:
-        """Each kind of problem once."""
+        """Warn of each problem once."""
         problems = self.pipeline.problems()
         if self._playback and looked:
             problems += self.pipeline.locator.problems(t)
             problems += filter(None, [self._playback.problem(t)])
         for problem in problems:
-            if problem.code not in self._warned:
-                self._warned.add(problem.code)
+            if (problem.code, problem.subject) not in self._warned:
+                self._warned.add((problem.code, problem.subject))
                 log.warning("at %.1f s, %s", t, problem.text)
 
     def _feed(self, frame: Frame) -> list[Message]:
@@ -167,5 +154,8 @@ class StillDetector:
             sightings = self._examiner(still)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
+        finder = self._examiner.finder(still.camera, still.encoding)
+        for doubt in doubts_about(still, finder, sightings):
+            log.warning("%s: %s", path, doubt)
         name = str(path).encode(errors="replace").decode()  # JSON cannot hold undecodable bytes
         return detection_of(frame, still.camera, sightings, self._stamp, name)

@@ -34,9 +34,15 @@ from emberhawk.settings.cameras import Kind
 from emberhawk.storage.entries import Entry
 from emberhawk.storage.entry_maker import EntryMaker, outline_of
 
+PREVIEW_DUE_SHARE = 0.85  # of the time between previews, since looks come a little early
+
 
 class Pipeline:
-    """Poses go into `locator.poses`. What the journal should keep goes to `record`."""
+    """Takes a rig's frames, and gives the messages that they cause.
+
+    To follow a frame to an alert, read `feed` and then `look`. Poses go into `locator.poses`, and
+    whatever the journal should keep is handed to `record`.
+    """
 
     def __init__(
         self,
@@ -48,7 +54,13 @@ class Pipeline:
         self.models = models
         self.locator = Locator(settings, models.finders)
         self.looks: Counter[Camera] = Counter()
-        self.slowdown = 1
+        self.slowdown = 1  # what the rates of the gate, the sweep and bursts are divided by
+        self.trackers = {camera: Tracker() for camera in settings.rig}
+        budget = SweepBudget(settings.schedule)
+        self.observers = {
+            camera: CameraObserver(camera, settings, self.trackers, self.locator.view, budget)
+            for camera in settings.rig
+        }
         self._settings = settings
         self._stamp = stamp
         self._entries = EntryMaker(stamp, record)
@@ -56,12 +68,6 @@ class Pipeline:
         self._previewed_t: dict[Camera, float] = {}
         self._frames: Counter[Camera] = Counter()
         self._flagged_frames = 0
-        self.trackers = {camera: Tracker() for camera in settings.rig}
-        budget = SweepBudget(settings.schedule)
-        self.observers = {
-            camera: CameraObserver(camera, settings, self.trackers, self.locator.view, budget)
-            for camera in settings.rig
-        }
         self.begin(Incident())
 
     def begin(self, incident: Incident) -> None:
@@ -82,36 +88,39 @@ class Pipeline:
         return fires
 
     def finish(self, t: float) -> list[Fire]:
-        """At the end of a flight: the outlines that were still to be drawn."""
+        """End the flight. Gives the fires whose outlines were still to be drawn."""
         fires = self.fires.finish(t)
         self._entries.reported(t, fires, self.fires)
         self._entries.heat(self.fires)
         return fires
 
     def feed(self, frame: Frame, newest: bool = True) -> list[Message]:
-        """A frame with a newer one behind it serves the gate, but is never looked at."""
+        """Take a camera's next frame, and look at it if a look is due.
+
+        A frame that is not the `newest` serves the gate, but is never looked at.
+        """
         self._frames[frame.camera] += 1
         self._entries.flew(frame.t, self.locator.poses)
-        gate = self.models.gates.get(frame.camera)
-        if gate:
-            gate.watch(frame, self.slowdown)
-            if gate.flagged:
-                self._flagged_frames += 1
-                self._scheduler.flag(frame.t)
+        self._show_to_gate(frame)
         if not newest or frame.camera not in self.models.finders:
             return []
+
         observer = self.observers[frame.camera]
-        whole = self._scheduler.due(frame.camera, frame.t, self.slowdown)
-        due = whole or frame.t >= observer.sweeps_at(self.slowdown)
-        if due and not observer.repeats.holds(frame):
-            return self.look(frame, whole)
+        whole_is_due = self._scheduler.due(frame.camera, frame.t, self.slowdown)
+        tiles_are_due = frame.t >= observer.sweeps_at(self.slowdown)
+        if (whole_is_due or tiles_are_due) and not observer.repeats.holds(frame):
+            return self.look(frame, whole_is_due)
+
         tracker = self.trackers[frame.camera]
         if frame.t >= tracker.not_before:
             tracker.follow(frame, self.locator.view(frame))
         return []
 
     def look(self, frame: Frame, whole: bool = True) -> list[Message]:
-        """Examine a frame now: the `whole` of it at once, and any tiles that are due."""
+        """Examine a frame now: the `whole` of it at once, and any tiles that are due.
+
+        Gives its detection, then the fires and pictures that are news, and perhaps a preview.
+        """
         observer = self.observers[frame.camera]
         view = self.locator.view(frame)
         findings = observer.find(frame, view, self.models, whole, self.slowdown)
@@ -122,10 +131,14 @@ class Pipeline:
         if whole:
             in_view_s = time_in_view_s(view) if view else math.inf
             self._scheduler.looked(frame.camera, frame.t, look.seen_whole, in_view_s)
-        shown = view if look.vouches else None
-        kind = self._kind_of(frame.camera)
+
         detection = detection_of(
-            frame, kind, look.sightings, self._stamp, None, shown, look.examined
+            frame,
+            self._kind_of(frame.camera),
+            look.sightings,
+            self._stamp,
+            view=view if look.vouches else None,
+            examined=look.examined,
         )
         news = self.fires.report(frame, look.tracks, view, look.searched)
         self._entries.reported(frame.t, news, self.fires)
@@ -135,7 +148,7 @@ class Pipeline:
     def take_still(
         self, frame: Frame, sightings: list[Sighting], file: str, smallest_px: float | None = None
     ) -> list[Message]:
-        """A photograph that was examined elsewhere. Every sighting counts from this one look.
+        """Take a photograph that was examined elsewhere. Every sighting counts at once.
 
         A fire `smallest_px` wide would have been found; if that is infinite, no ground counts.
         """
@@ -154,7 +167,7 @@ class Pipeline:
         return [detection, *news]
 
     def not_before(self, camera: Camera) -> float:
-        """As things stand, this camera's earlier frames would only be counted."""
+        """The time from which this camera's frames are of use. Earlier ones need no decoding."""
         times = [self.trackers[camera].not_before]
         if camera in self.models.finders:
             times += [self._scheduler.not_before(camera), self.observers[camera].sweeps_at()]
@@ -163,12 +176,14 @@ class Pipeline:
         return min(times)
 
     def problems(self) -> list[Problem]:
+        """Why any camera cannot see, though its frames arrive."""
         return [problem for observer in self.observers.values() for problem in observer.problems()]
 
     def looks_of_kind(self, kind: Kind) -> int:
         return sum(count for camera, count in self.looks.items() if self._kind_of(camera) == kind)
 
     def summary(self, t: float) -> Summary:
+        """The counts with which a scan or a survey ends."""
         sights = {camera: self.observers[camera].sight for camera in self.models.finders}
         return Summary(
             **self._stamp(t),
@@ -185,16 +200,32 @@ class Pipeline:
     def _kind_of(self, camera: Camera) -> Kind:
         return self._settings.camera(camera).kind
 
+    def _show_to_gate(self, frame: Frame) -> None:
+        gate = self.models.gates.get(frame.camera)
+        if gate is None:
+            return
+        gate.watch(frame, self.slowdown)
+        if gate.flagged:
+            self._flagged_frames += 1
+            self._scheduler.flag(frame.t)
+
     def _without_sun(self, findings: Findings, frame: Frame, view: View | None) -> Findings:
+        """Drop any sighting that lies where the sun stands. That takes a pose and the time."""
         if view is None or self._stamp.utc_offset is None:
             return findings
         utc = frame.t + self._stamp.utc_offset
-        found = {s: window for s, window in findings.found.items() if not view.is_sun(s, utc)}
+        found = {
+            sighting: window
+            for sighting, window in findings.found.items()
+            if not view.is_sun(sighting, utc)
+        }
         return Findings(findings.windows, found)
 
     def _preview(self, frame: Frame, sightings: list[Sighting]) -> list[Preview]:
-        waited = min(frame.t - self._previewed_t.get(frame.camera, -math.inf), 1e9)
-        if waited * self._settings.zmq.preview_hz < 0.85:  # looks come a little early
+        """The frame made small, if this camera's next preview is due."""
+        rate_hz = self._settings.zmq.preview_hz
+        waited_s = frame.t - self._previewed_t.get(frame.camera, -math.inf)
+        if not rate_hz or waited_s < PREVIEW_DUE_SHARE / rate_hz:
             return []
         self._previewed_t[frame.camera] = frame.t
         jpeg, objects = small_jpeg(frame.pixels, sightings)
@@ -218,6 +249,7 @@ def detection_of(
     view: View | None = None,
     examined: list[ExaminedGround] | None = None,
 ) -> Detection:
+    """The message that tells of one look."""
     height, width = frame.pixels.shape[:2]
     return Detection(
         **stamp(frame.t),

@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class RecordedFlight:
-    """Each source, and the telemetry, can be played once."""
+    """A recording, ready for the pipeline. Each source, and the telemetry, can be played once."""
 
     settings: Settings
     sources: dict[Camera, Source]
@@ -40,7 +40,7 @@ def settings_to_keep(settings: Settings) -> dict[str, Any]:
 
 
 def open_flight(path: Path, config: Path | None = None) -> RecordedFlight:
-    """With the settings that it was flown with, unless `config` names others."""
+    """Open it with the settings that it was flown with, unless `config` names others."""
     recording = Recording(path)
     settings = load_settings(config) if config else _flown_settings(recording)
     topics = recording.topics()
@@ -78,7 +78,7 @@ def _without_missing_calibration(camera: CameraSettings) -> CameraSettings:
 
 
 def _is_missing(file: str | None, what: str) -> bool:
-    """It warns of a file that is."""
+    """Whether a file that the settings name is not on this computer. If so, it warns."""
     if file is None or Path(file).is_file():
         return False
     log.warning("doing without %s, since %s is not here; see --config", what, file)
@@ -110,5 +110,6 @@ def _telemetry(recording: Recording) -> Records:
 
     codec = new_codec()
     for item in recording.items(TELEMETRY):
-        if message := decode_packet(codec, item.content):
+        message = decode_packet(codec, item.content)
+        if message:
             yield item.t, message

@@ -7,7 +7,7 @@ import jsonschema
 import numpy as np
 import pytest
 
-from emberhawk import InputError, load_settings, message_schema, scan
+from emberhawk import InputError, StillDetector, load_settings, message_schema, scan
 from emberhawk.perception.models import best_models
 from emberhawk.runtime.bundle import DEFAULT_BUNDLE
 from running import assert_refused, emberhawk, messages
@@ -142,3 +142,9 @@ def test_the_daemon_does_without_a_damaged_gate(tmp_path):
     models = best_models(load_settings(models={"bundle": str(bundle)}), ["rgb", "thermal"])
     assert (set(models.finders), models.gates) == ({"rgb", "thermal"}, {})
     assert models.faults == [f"{bundle / 'gate-84.onnx'}: fails its checksum"]
+
+
+def test_detect_warns_of_a_picture_that_shows_nothing(tmp_path, caplog):
+    capped = save(tmp_path / "capped.png", np.full((240, 320, 3), 4, np.uint8))
+    assert not StillDetector(load_settings())(capped).objects
+    assert "capped.png: nothing can be made out" in caplog.text

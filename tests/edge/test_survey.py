@@ -14,7 +14,7 @@ from emberhawk.capture.sources import open_source
 from emberhawk.settings.cameras import ThermalSettings
 from emberhawk.sim.world import Blaze, World
 from emberhawk.survey import workers
-from emberhawk.survey.card import find_shots
+from emberhawk.survey.card import find_photographs
 from emberhawk.survey.job import Survey
 from photographs import exif_of, hot_spots, lawnmower, write_grid, write_photograph, xmp_of
 from running import assert_refused, emberhawk, messages
@@ -33,7 +33,7 @@ def one_core(monkeypatch):
 
 def surveyed(*paths, **settings):
     """The detections, and the fires that stand at the end."""
-    told = [m for each in Survey(load_settings(**settings), find_shots(paths)) for m in each]
+    told = [m for each in Survey(load_settings(**settings), find_photographs(paths)) for m in each]
     fires = {m.id: m for m in told if isinstance(m, Fire)}
     standing = [fire for fire in fires.values() if fire.state in ("active", "unseen")]
     return [m for m in told if isinstance(m, Detection)], standing
@@ -85,7 +85,7 @@ def test_a_card_gives_a_journal_that_report_opens_and_a_bad_file_costs_only_itse
 def test_a_second_card_without_times_says_that_a_spot_is_still_hot(tmp_path):
     card = write_photograph(tmp_path / "a.jpg", celsius(peak=60), exif_of(PLACE, film_mm=40), DOWN)
     for revision in (1, 2, 3, 4):
-        job = Survey(load_settings(), find_shots([card]), tmp_path / "job")
+        job = Survey(load_settings(), find_photographs([card]), tmp_path / "job")
         fires = [m for each in job for m in each if isinstance(m, Fire)]
         assert [(fire.id, fire.revision) for fire in fires] == [(1, revision)]
 
@@ -125,9 +125,9 @@ def test_a_tiff_is_never_taken_for_another_exposure_of_the_same_name(tmp_path):
     write_photograph(tmp_path / "b" / "DJI_0002_T.JPG", meadow(), exif(31))
     write_photograph(tmp_path / "b" / "DJI_0003_T.JPG", celsius([]), exif(32))
     write_photograph(tmp_path / "b" / "DJI_0003_W.tif", meadow(), exif(32))
-    shots = find_shots([tmp_path])
-    assert [each.converted for each in shots if each.converted] == [tmp_path / "b" / "DJI_0002.tif"]
-    assert len(shots) == 6
+    found = find_photographs([tmp_path])
+    assert [each.converted for each in found if each.converted] == [tmp_path / "b" / "DJI_0002.tif"]
+    assert len(found) == 6
 
 
 def test_what_is_not_examined_is_named_and_linked_folders_are_read(tmp_path, caplog):
@@ -138,7 +138,7 @@ def test_what_is_not_examined_is_named_and_linked_folders_are_read(tmp_path, cap
     (card / "loop").symlink_to(card)
     for name in ("linked/DJI_0001.DNG", "DJI_0002.DNG", "DJI_0003_T.MP4", "DJI_0004_T.MP4"):
         (card / name).write_bytes(b"x")
-    assert [each.path.name for each in find_shots([card])] == ["DJI_0001.JPG"]
+    assert [each.path.name for each in find_photographs([card])] == ["DJI_0001.JPG"]
     raw, videos = caplog.messages
     assert "DJI_0002.DNG: not examined" in raw
     assert "DJI_0003_T.MP4 and 1 more: not examined" in videos
@@ -206,7 +206,7 @@ def test_a_picture_that_shows_nothing_covers_no_ground(tmp_path, caplog):
 def test_nothing_to_survey_is_refused_and_leaves_no_journal(tmp_path):
     for path, cause in ((tmp_path, "holds no pictures"), (tmp_path / "absent", "no such")):
         with pytest.raises(InputError, match=cause):
-            find_shots([path])
+            find_photographs([path])
     (tmp_path / "a.jpg").write_text("not a picture")
     result = emberhawk("survey", tmp_path, "--out", tmp_path / "job")
     assert (result.returncode, result.stdout, (tmp_path / "job").exists()) == (2, "", False)

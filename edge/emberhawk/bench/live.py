@@ -24,7 +24,7 @@ PROCESS_STATUS = Path("/proc/self/status")
 
 @dataclass(frozen=True)
 class Live:
-    """Latencies run from a frame's arrival to its `detection` at a subscriber."""
+    """The figures of one run. Latencies run from a frame's arrival to its `detection`'s."""
 
     looks: int
     fires: int
@@ -36,10 +36,13 @@ class Live:
     power_w: dict[str, float]
 
 
-class Ear(Thread):
+class Subscriber(Thread):
+    """Listens to the service as a ground program would, and notes how late each look arrives."""
+
     def __init__(self, endpoint: str) -> None:
         super().__init__(daemon=True)
-        self.listening, self._endpoint = True, endpoint
+        self.listening = True
+        self._endpoint = endpoint
         self.latencies: list[float] = []
         self.watts: dict[str, list[float]] = defaultdict(list)
         self.fires: set[int] = set()
@@ -66,28 +69,30 @@ class Ear(Thread):
 
 
 def fly(settings: Settings) -> Live:
-    """Until the recordings end, with a simulated autopilot so that fires are placed."""
-    pilot, ear = Pilot(HOVER), Ear(settings.zmq.bind)
+    """Run the service until the recordings end, with a simulated autopilot to place fires."""
+    pilot = Pilot(HOVER)
+    subscriber = Subscriber(settings.zmq.bind)
     linked = settings.model_copy(update={"mavlink": MavlinkSettings(endpoint=pilot.endpoint)})
     service = Service(linked, lambda _: None)
     pilot.start()
-    ear.start()
-    start, spent = time.monotonic(), time.process_time()
+    subscriber.start()
+    start = time.monotonic()
+    spent = time.process_time()
     service.run()
     busy = (time.process_time() - spent) / (time.monotonic() - start)
     pilot.landed.set()
-    ear.listening = False
-    ear.join()
-    median, p99 = np.percentile(ear.latencies, [50, 99]).round(1).tolist()
+    subscriber.listening = False
+    subscriber.join()
+    median, p99 = np.percentile(subscriber.latencies, [50, 99]).round(1).tolist()
     return Live(
-        looks=len(ear.latencies),
-        fires=len(ear.fires),
-        dropped_frames=ear.dropped,
+        looks=len(subscriber.latencies),
+        fires=len(subscriber.fires),
+        dropped_frames=subscriber.dropped,
         latency_median_ms=median,
         latency_p99_ms=p99,
         cores_busy=round(busy, 2),
         peak_memory_mb=peak_memory_mb(),
-        power_w={rail: round(fmean(samples), 2) for rail, samples in ear.watts.items()},
+        power_w={rail: round(fmean(samples), 2) for rail, samples in subscriber.watts.items()},
     )
 
 

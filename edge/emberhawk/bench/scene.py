@@ -20,8 +20,10 @@ LENSES: dict[Camera, tuple[float, tuple[int, int], int]] = {  # field of view, s
 
 
 def film(folder: Path, seconds: int) -> dict[str, dict[str, Any]]:
-    """Gives the settings that go with the files."""
-    renderer, video, stills = Renderer(WORLD), folder / "rgb.mp4", folder / "thermal"
+    """Write the recording into a folder. Gives the settings that go with it."""
+    renderer = Renderer(WORLD)
+    video = folder / "rgb.mp4"
+    stills = folder / "thermal"
     _, size, rate = LENSES["rgb"]
     writer = cv2.VideoWriter(str(video), cv2.VideoWriter.fourcc(*"mp4v"), rate, size)
     for picture in _pictures(renderer, "rgb", seconds):

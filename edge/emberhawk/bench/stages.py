@@ -44,8 +44,11 @@ HERE = Location(39.76, -121.62, HEIGHT_M, 600)
 
 
 class Stages:
+    """Times each stage of a look by itself, on one back end."""
+
     def __init__(self, settings: Settings, backend: Backend) -> None:
-        self._settings, bundle = settings, open_bundle(settings.models.bundle)
+        self._settings = settings
+        bundle = open_bundle(settings.models.bundle)
         self._gate = Gate(bundle, backend)
         finder = RgbFinder(bundle, backend, None, on_gpu=backend.name != CPU)
         self._detector = finder.detector

@@ -16,7 +16,8 @@ from emberhawk.geo.view import View
 DELAYS_S = (-0.3, 2.0)  # the range that can be solved for
 TICK_S = 0.05
 # Telemetry's jitter would pass for motion, and so for evidence of the delay.
-PLACE_SMOOTHING_S, TURN_SMOOTHING_S = 0.4, 0.1
+PLACE_SMOOTHING_S = 0.4
+TURN_SMOOTHING_S = 0.1
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,11 @@ from emberhawk.frames import Array
 from emberhawk.geo.earth import rotation
 
 # The unknowns: seconds, degrees, the focal length's logarithm, the spot, and each pass's drift.
-DELAY, ANGLES, ZOOM, SPOT, DRIFTS = 0, slice(1, 4), 4, slice(5, 8), slice(8, None)
+DELAY = 0
+ANGLES = slice(1, 4)
+ZOOM = 4
+SPOT = slice(5, 8)
+DRIFTS = slice(8, None)
 AIM = slice(0, 5)
 LOOSE_PRIORS = [2.0, 30.0, 30.0, 30.0, 1.0]  # they only keep a hopeless flight's fit finite
 FIXED_LENS_PRIOR = 1e-4
@@ -26,12 +30,13 @@ SAME_SPOT_SHARE = 0.3  # of the range: how far an uncalibrated rig may scatter o
 TOLERANCES = (0.3, 0.1, 0.03, 0.01)  # radians; each round of the fit trusts fewer strays
 STEPS_A_ROUND = 8
 STRAY_FROM = 0.03  # radians
-NUDGE, DELAY_NUDGE_S = 1e-4, 0.15  # the second steps over what jitter is left
+NUDGE = 1e-4
+DELAY_NUDGE_S = 0.15  # it steps over what jitter is left
 
 
 @dataclass(frozen=True)
 class Aim:
-    """`zoom` is the true focal length over that which the glimpses' rays assumed."""
+    """A camera's delay and angles. `zoom` is the true focal length over the assumed one."""
 
     delay_s: float
     yaw_deg: float
@@ -46,7 +51,7 @@ class Aim:
 
 @dataclass(frozen=True)
 class Solution:
-    """`doubts` are the standard deviations of `aim.unknowns()`. The misses are medians."""
+    """The best fit. `doubts` are the standard deviations of its unknowns; misses are medians."""
 
     aim: Aim
     doubts: Array
@@ -60,7 +65,7 @@ class Solution:
 def solve(
     glimpses: list[Glimpse], path: MountPath, start: Aim, height_error_m: float, free_lens: bool
 ) -> Solution:
-    """The focal length rests on the ground's height, which is known to `height_error_m`."""
+    """Fit the aim. The focal length rests on the ground's height, known to `height_error_m`."""
     problem = _Problem(_of_one_spot(glimpses), path, start, height_error_m, free_lens)
     unknowns = problem.start
     for tolerance in TOLERANCES:

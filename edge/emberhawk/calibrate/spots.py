@@ -11,7 +11,8 @@ MOST_CANDIDATES = 5
 EDGE_PIXELS = 2  # a spot that the frame cuts has the wrong middle
 # In OpenCV's 8-bit hues, green to violet. Dry ground is orange too, but far less vivid.
 OTHER_HUES = (20, 145)
-LEAST_SATURATION, LEAST_BRIGHTNESS = 150, 130
+LEAST_SATURATION = 150
+LEAST_BRIGHTNESS = 130
 LEAST_PANEL_PIXELS = 6
 
 

@@ -34,8 +34,10 @@ def bench(
     """
     from emberhawk.bench import measure  # pymavlink is slow to import
 
-    settings, working, causes = load_settings(config), [], []
-    open_bundle(settings.models.bundle)
+    settings = load_settings(config)
+    open_bundle(settings.models.bundle)  # so that a bad bundle fails at once
+    working = []
+    causes = []
     say(f"Each back end that works takes about {seconds + 10} s.", error=True)
     for figures in measure(settings, seconds):
         if as_json:

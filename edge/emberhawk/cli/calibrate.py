@@ -1,12 +1,11 @@
 """The `calibrate` command."""
 
 from pathlib import Path
-from typing import Annotated
 
 import typer
 
 from emberhawk.capture.sources import Source, configured_cameras, open_source
-from emberhawk.cli.options import Config, Rgb, Thermal
+from emberhawk.cli.options import Config, Recording, Rgb, Telemetry, TelemetryOffset, Thermal
 from emberhawk.cli.progress import progress_bar
 from emberhawk.cli.shell import BAD_INPUT, say
 from emberhawk.errors import InputError
@@ -17,21 +16,12 @@ from emberhawk.telemetry.logs import Records
 
 
 def calibrate(
-    recording: Annotated[
-        Path | None, typer.Argument(metavar="[RECORDING]", help="A flight that run recorded.")
-    ] = None,
+    recording: Recording = None,
     config: Config = None,
     rgb: Rgb = None,
     thermal: Thermal = None,
-    telemetry: Annotated[
-        Path | None, typer.Option(metavar="F", help="For a video: its .tlog, .bin, .ulg or .SRT.")
-    ] = None,
-    telemetry_offset: Annotated[
-        float,
-        typer.Option(
-            metavar="S", min=-1e6, max=1e6, help="Seconds into it at which the video starts."
-        ),
-    ] = 0,
+    telemetry: Telemetry = None,
+    telemetry_offset: TelemetryOffset = 0,
 ) -> None:
     """Measure each camera's delay, angles and field of view, from a few passes over one spot.
 

@@ -54,13 +54,16 @@ def _counts(summary: Summary, camera: str) -> str:
     if camera == "rgb" and looks == summary.detector_runs:  # flags are counted over all RGB cameras
         counts.append(f"{summary.flagged_frames} flagged")
     counts.append(f"{looks} examined")
-    if blind_s := summary.blind_s.get(camera):
+    blind_s = summary.blind_s.get(camera)
+    if blind_s:
         counts.append(f"BLIND for {blind_s:.1f} s of {summary.t:.1f}")
     return ", ".join(counts)
 
 
 def _reach(summary: Summary, tally: ExaminedTally) -> str:
-    if rows := tally.hectares():
+    """What the silence of this scan is worth."""
+    rows = tally.hectares()
+    if rows:
         return f"Examined {'; '.join(_ground(size, hectares) for size, hectares in rows)}."
     widths = [
         f"{width:.0f} px wide in {camera}"

@@ -8,7 +8,9 @@ from emberhawk.cli.conclusion import ExaminedTally, conclusion
 from emberhawk.cli.shell import say
 from emberhawk.messages import Detection, Fire, FireState, Message, Sighting, Status, Summary
 
-NEWS_AREA_RATIO = 3
+NEWS_AREA_RATIO = 3  # a fire is told again when it has grown by this much
+NEWS_ERROR_RATIO = 2  # or when its radius has shrunk by this much
+LEAST_HECTARES = 0.1  # a smaller area is given in square metres
 
 
 def say_json(message: dict[str, Any]) -> None:
@@ -20,7 +22,9 @@ class Narrator:
 
     def __init__(self, live: bool, resumes: bool = False) -> None:
         """With `resumes`, a fire first heard of in a later revision was announced before."""
-        self._live, self._resumes, self._sightings = live, resumes, 0
+        self._live = live
+        self._resumes = resumes
+        self._looks_with_sightings = 0
         self._tally = ExaminedTally()
         self._fires: dict[tuple[str, str, int], Fire] = {}
         self._said: dict[tuple[str, str, int], Fire] = {}
@@ -29,16 +33,17 @@ class Narrator:
     def __call__(self, message: Message) -> None:
         if isinstance(message, Summary):
             self._recap()
-            if self._sightings and not message.fires:
+            if self._looks_with_sightings and not message.fires:
                 say(
-                    f"{self._sightings} looks saw something, too briefly or faintly to "
-                    "confirm it. For separate photos, use detect."
+                    f"{self._looks_with_sightings} looks saw something, too briefly or faintly to "
+                    "confirm it. For separate photographs, use detect."
                 )
             say(conclusion(message, self._tally))
         elif isinstance(message, Detection):
-            self._sightings += bool(message.objects)
-            for ground in () if self._live else message.examined or ():
-                self._tally.add(ground)
+            self._looks_with_sightings += bool(message.objects)
+            if message.examined and not self._live:
+                for ground in message.examined:
+                    self._tally.add(ground)
         elif isinstance(message, Fire):
             self._fire(message)
         elif isinstance(message, Status):
@@ -93,18 +98,18 @@ def say_detection(detection: Detection) -> None:
 def _evidence(fire: Fire) -> str:
     state = "" if fire.state == FireState.ACTIVE else f", {fire.state}"
     state += f" into {fire.merged_into}" if fire.merged_into else ""
-    return f"{' and '.join(fire.labels)} in {' and '.join(fire.sensors)}{state}"
+    return f"{' and '.join(fire.labels)} in {' and '.join(fire.cameras or fire.sensors)}{state}"
 
 
 def _where(fire: Fire) -> str:
-    if place := fire.position:
+    place = fire.position
+    if place:
         at = f", at {place.lat:.5f}, {place.lon:.5f} within {math.ceil(place.error_m)} m"
         return at + _extent(fire) + _relations(fire)
-    if line := fire.bearing:
-        return (
-            f", bearing {line.azimuth_deg:03.0f}° from {line.lat:.5f}, {line.lon:.5f}"
-            + _relations(fire)
-        )
+    line = fire.bearing
+    if line:
+        towards = f", bearing {line.azimuth_deg:03.0f}° from {line.lat:.5f}, {line.lon:.5f}"
+        return towards + _relations(fire)
     return ""
 
 
@@ -113,8 +118,10 @@ def _extent(fire: Fire) -> str:
         return ""
     least = "at least " if fire.unseen_edge else ""
     hectares = fire.area_m2 / 1e4
-    text = f", {least}{hectares:.1f} ha" if hectares >= 0.1 else f", {least}{fire.area_m2:.0f} m²"
-    if growth := fire.growth:
+    area = f"{hectares:.1f} ha" if hectares >= LEAST_HECTARES else f"{fire.area_m2:.0f} m²"
+    text = f", {least}{area}"
+    growth = fire.growth
+    if growth:
         text += f", grown {growth.distance_m:.0f} m towards {growth.azimuth_deg:03.0f}°"
     return text
 
@@ -126,7 +133,8 @@ def _relations(fire: Fire) -> str:
 
 
 def _is_news(said: Fire, fire: Fire) -> bool:
-    if said.position and fire.position and fire.position.error_m < said.position.error_m / 2:
+    old = said.position
+    if old and fire.position and fire.position.error_m < old.error_m / NEWS_ERROR_RATIO:
         return True
     if (fire.area_m2 or 0) > NEWS_AREA_RATIO * (said.area_m2 or 0):
         return True

@@ -30,3 +30,19 @@ ServerKeys = Annotated[
 SigningKey = Annotated[
     Path | None, typer.Option(metavar="F", help="Accept only MAVLink signed with this key.")
 ]
+Recording = Annotated[
+    Path | None, typer.Argument(metavar="[RECORDING]", help="A flight that run recorded.")
+]
+Telemetry = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="F", help="A video's log: a .tlog, ArduPilot's .bin, PX4's .ulg or DJI's .SRT."
+    ),
+]
+TelemetryOffset = Annotated[
+    float,
+    typer.Option(
+        metavar="S", min=-1e6, max=1e6, help="Seconds into that log at which the video starts."
+    ),
+]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Keep a journal here.")]

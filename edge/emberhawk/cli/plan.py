@@ -1,5 +1,6 @@
 """The `plan` command."""
 
+import math
 from dataclasses import asdict
 from typing import Annotated
 
@@ -30,7 +31,7 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """Say how much ground a rig covers from a height and speed, and how small a fire it finds."""
-    if any(value != value for value in (height, speed, pitch)):
+    if any(map(math.isnan, (height, speed, pitch or 0))):
         raise InputError("--height, --speed and --pitch must be numbers")
     settings = load_settings(config)
     manifest = open_bundle(settings.models.bundle).manifest

@@ -7,7 +7,17 @@ from typing import Annotated
 import typer
 
 from emberhawk.cli.lines import Narrator, say_json
-from emberhawk.cli.options import Config, Encoding, Json, Rgb, Thermal
+from emberhawk.cli.options import (
+    Config,
+    Encoding,
+    Json,
+    Out,
+    Recording,
+    Rgb,
+    Telemetry,
+    TelemetryOffset,
+    Thermal,
+)
 from emberhawk.cli.progress import progress_bar
 from emberhawk.errors import InputError
 from emberhawk.offline import Replay
@@ -16,27 +26,14 @@ from emberhawk.settings import load_settings
 
 
 def scan(
-    recording: Annotated[
-        Path | None, typer.Argument(metavar="[RECORDING]", help="A flight that run recorded.")
-    ] = None,
+    recording: Recording = None,
     config: Config = None,
     rgb: Rgb = None,
     thermal: Thermal = None,
     encoding: Encoding = None,
-    telemetry: Annotated[
-        Path | None,
-        typer.Option(metavar="F", help="A .tlog, ArduPilot's .bin, PX4's .ulg or DJI's .SRT."),
-    ] = None,
-    telemetry_offset: Annotated[
-        float,
-        typer.Option(
-            metavar="S",
-            min=-1e6,
-            max=1e6,
-            help="Seconds into the telemetry at which the recording starts.",
-        ),
-    ] = 0,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep a journal here.")] = None,
+    telemetry: Telemetry = None,
+    telemetry_offset: TelemetryOffset = 0,
+    out: Out = None,
     video_out: Annotated[
         Path | None,
         typer.Option(

@@ -20,7 +20,7 @@ def new_app(summary: str) -> typer.Typer:
 
 
 def say(text: str, *, error: bool = False) -> None:
-    """Names come from files and from the network, so their control characters are shown escaped."""
+    """Print a line. Names come from files and the network, so control characters are escaped."""
     line = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
     stream = sys.stderr if error else sys.stdout
     encoding = stream.encoding or "utf-8"
@@ -28,6 +28,8 @@ def say(text: str, *, error: bool = False) -> None:
 
 
 class _Warnings(logging.Handler):
+    """Shows what is logged on standard error, as safely as `say` does."""
+
     def emit(self, record: logging.LogRecord) -> None:
         with suppress(OSError):  # a full disk must not stop what is being logged about
             for line in self.format(record).splitlines():
@@ -35,6 +37,7 @@ class _Warnings(logging.Handler):
 
 
 def run_app(app: typer.Typer, name: str) -> NoReturn:
+    """Run a command, and turn bad input into one line and exit status 2."""
     logging.basicConfig(format=f"{name}: %(message)s", handlers=[_Warnings()])
     try:
         sys.exit(app(sys.argv[1:] or ["--help"], name, standalone_mode=False))

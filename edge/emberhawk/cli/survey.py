@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from emberhawk.cli.lines import Narrator, say_json
-from emberhawk.cli.options import Config, Encoding, Json
+from emberhawk.cli.options import Config, Encoding, Json, Out
 from emberhawk.cli.progress import progress_bar
 from emberhawk.cli.shell import say
 from emberhawk.errors import InputError
@@ -34,18 +34,18 @@ def survey(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...")],
     config: Config = None,
     encoding: Encoding = None,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Keep a journal here.")] = None,
+    out: Out = None,
     as_json: Json = False,
 ) -> None:
     """Find and place the fires in geotagged photographs, or in a card's folders of them."""
-    from emberhawk.survey.card import find_shots
+    from emberhawk.survey.card import find_photographs
     from emberhawk.survey.job import Survey
 
     settings = load_settings(config, thermal={"encoding": encoding})
-    shots = find_shots(paths)
-    job = Survey(settings, shots, out)
+    photographs = find_photographs(paths)
+    job = Survey(settings, photographs, out)
     narrator = PhotographNarrator()
-    with progress_bar("surveying", len(shots)) as advance:
+    with progress_bar("surveying", len(photographs)) as advance:
         for messages in job:
             advance()
             for message in messages:
@@ -54,4 +54,4 @@ def survey(
                 else:
                     narrator(message)
     if job.unreadable:
-        raise InputError(f"{job.unreadable} of {len(shots)} pictures could not be examined")
+        raise InputError(f"{job.unreadable} of {len(photographs)} pictures could not be examined")

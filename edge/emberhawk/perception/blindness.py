@@ -10,8 +10,10 @@ from emberhawk.frames import Array
 from emberhawk.geo.windows import Box
 
 CELLS = (8, 6)  # across and down
-SIDE = 192
-FINE_PX, COARSE_PX = 1.2, 4.0  # detail lies between these blurs, and a sensor's noise below them
+SIDE = 192  # a frame is judged at about this width
+# Detail lies between these two blurs, and a sensor's noise below them.
+FINE_PX = 1.2
+COARSE_PX = 4.0
 LEAST_OVER_NOISE = 0.45  # noise alone gives about 0.25, and the finest real canopy 0.65
 LEAST_DETAIL = {"uint8": 1.2, "uint16": 2.0}  # in the frame's own units
 LEAST_DETAIL_CELSIUS = 0.05
@@ -65,7 +67,7 @@ def _overlap(a: Box, b: Box) -> Box | None:
 
 
 def _reduced(pixels: Array) -> Array:
-    """Never enlarged, since that would make noise look like detail."""
+    """Small and grey. It is never enlarged, since that would make noise look like detail."""
     step = max(pixels.shape[1] // (2 * SIDE), 1)
     sampled = pixels[::step, ::step]
     grey = cv2.cvtColor(sampled, cv2.COLOR_BGR2GRAY) if sampled.ndim == 3 else sampled

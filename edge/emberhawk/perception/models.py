@@ -50,7 +50,10 @@ class Models:
         return self.sensitivity.thermal_without_degrees
 
     def needed_to_confirm(self, camera: Camera) -> dict[str, float]:
-        """A flagging gate is a second opinion, so less will do. A silent one vetoes nothing."""
+        """The score that a track must hold, by label.
+
+        A flagging gate is a second opinion, so less will do. A silent one vetoes nothing.
+        """
         gate = self.gates.get(camera)
         most = self.flagged_confirm_score if gate and gate.flagged else 1
         usual = self.confirm_scores.get(camera, {})
@@ -75,12 +78,13 @@ class _SharingBackend:
 
 
 def load_models(settings: Settings, cameras: Collection[Camera]) -> Models:
-    """For a person at a terminal: all that was asked for, or an error."""
+    """Load all that the cameras need, or raise InputError. It is for a person at a terminal."""
     models = best_models(settings, cameras)
     for fault in models.faults:
         raise InputError(fault)
     for name, error in models.passed_over.items():
-        cause = f"{name}: {error}" + "; run build-engines" * isinstance(error, EngineMissing)
+        remedy = "; run build-engines" if isinstance(error, EngineMissing) else ""
+        cause = f"{name}: {error}{remedy}"
         if name == settings.models.backend:
             raise InputError(cause)
         log.warning("on %s, not on %s", models.backend, cause)
@@ -92,7 +96,7 @@ def best_models(
     cameras: Collection[Camera],
     failed: Mapping[BackendName, BackendError] | None = None,
 ) -> Models:
-    """As many as load, on the fastest back end that works and has not `failed` before."""
+    """Load as many as will, on the fastest back end that works and has not `failed`."""
     try:
         bundle = open_bundle(settings.models.bundle)
     except InputError as error:
@@ -125,6 +129,7 @@ def _load(
 
     @contextmanager
     def doing_without() -> Iterator[None]:
+        """A model that is unusable is left out. A GPU's fault is left to the next back end."""
         try:
             yield
         except InputError as error:

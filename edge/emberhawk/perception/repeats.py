@@ -18,7 +18,7 @@ SHUTTER_S = 3.5  # a thermal camera repeats a frame for up to 3 s while it calib
 
 
 class Repeats:
-    """`frozen_s` is how long one camera has shown the same picture."""
+    """Notices when one camera shows the same picture again, and for how long: `frozen_s`."""
 
     def __init__(self, view_of: Callable[[Frame], View | None]) -> None:
         self.frozen_s = 0.0
@@ -33,11 +33,13 @@ class Repeats:
         return self._lost_earlier_s + (self.frozen_s if self.frozen_s > SHUTTER_S else 0)
 
     def examined(self, frame: Frame, view: View | None) -> None:
+        """Note the frame that later ones are compared with."""
         self._last = frame.kept()
         if view and not self._first_alike:
             self._first_alike = (self._last, view)
 
     def holds(self, frame: Frame) -> bool:
+        """Whether this frame only repeats the last one that was examined."""
         last = self._last
         same = last and (_identical(last.pixels, frame.pixels) or self._should_differ(frame))
         if not same:
@@ -50,7 +52,8 @@ class Repeats:
         if not (self._first_alike and _alike(self._first_alike[0].pixels, frame.pixels)):
             self._first_alike = None
             return False
-        start, view = self._first_alike[1].here, self._view_of(frame)
+        start = self._first_alike[1].here
+        view = self._view_of(frame)
         if view is None or view.footprint is None:
             return False
         nearest_m = np.hypot(np.hypot(*view.footprint.T).min(), view.ground.clearance_m)

@@ -1,4 +1,4 @@
-"""When the detector and the thermal classifier look. All times are the sources' own."""
+"""When the models look. All times are the sources' own."""
 
 import math
 from collections.abc import Iterable
@@ -17,31 +17,38 @@ EARLY_S = 0.002  # containers round their timestamps to milliseconds
 
 @dataclass
 class _Pace:
-    """One camera's rates."""
+    """How often one camera's whole frame is examined just now."""
 
-    in_view_s: float = math.inf
-    interval: float = math.inf
+    in_view_s: float = math.inf  # how long the ground takes to cross the picture
+    burst_interval_s: float = math.inf
     looked_t: float = -math.inf
     frame_t: float = -math.inf
 
 
 class Scheduler:
-    """A new flag or a sighting starts a burst in every camera; each empty look halves its rate."""
+    """Decides when each camera's whole frame is examined.
+
+    The patrol never stops. A new flag or a sighting starts a burst in every camera, and each empty
+    look halves that camera's rate.
+    """
 
     def __init__(self, settings: ScheduleSettings, cameras: Iterable[Camera]) -> None:
-        self._patrol_s, self._burst_s = 1 / settings.patrol_hz, 1 / settings.burst_hz
+        self._patrol_s = 1 / settings.patrol_hz
+        self._burst_s = 1 / settings.burst_hz
         self._paces = {camera: _Pace() for camera in cameras}
         self._flagged_until = -math.inf
 
     def flag(self, t: float) -> None:
+        """A gate flags. Only a new flag starts a burst."""
         if t > self._flagged_until:
             self._start_burst()
         self._flagged_until = t + FLAG_HOLDS_S
 
     def due(self, camera: Camera, t: float, slowdown: int = 1) -> bool:
-        """Ask once for each frame. `slowdown` stretches everything but the patrol."""
+        """Whether to look at this frame. Ask once for each. `slowdown` never slows the patrol."""
         pace = self._paces[camera]
-        frame_gap, pace.frame_t = t - pace.frame_t, t
+        frame_gap = t - pace.frame_t
+        pace.frame_t = t
         waited = t - pace.looked_t
         last_chance_to_patrol = waited + frame_gap > self._patrol_of(pace) + EARLY_S
         return last_chance_to_patrol or waited >= self._interval(pace) * slowdown - EARLY_S
@@ -52,11 +59,14 @@ class Scheduler:
         return pace.looked_t + min(self._interval(pace) - EARLY_S, self._patrol_of(pace) - LEAD_S)
 
     def looked(self, camera: Camera, t: float, found: bool, in_view_s: float = math.inf) -> None:
-        """`in_view_s` is how long the ground takes to cross the picture."""
+        """Note a look, and whether it found anything.
+
+        `in_view_s` is how long the ground takes to cross the picture.
+        """
         pace = self._paces[camera]
         pace.in_view_s = in_view_s
         pace.looked_t = t
-        pace.interval *= 2
+        pace.burst_interval_s *= 2
         if found:
             self._start_burst()
 
@@ -65,9 +75,9 @@ class Scheduler:
 
     def _interval(self, pace: _Pace) -> float:
         if pace.frame_t <= self._flagged_until:
-            return min(pace.interval, max(FLAGGED_INTERVAL_S, self._burst_s))
-        return pace.interval
+            return min(pace.burst_interval_s, max(FLAGGED_INTERVAL_S, self._burst_s))
+        return pace.burst_interval_s
 
     def _start_burst(self) -> None:
         for pace in self._paces.values():
-            pace.interval = self._burst_s
+            pace.burst_interval_s = self._burst_s

@@ -26,10 +26,13 @@ def squash(bgr: Array, size: int) -> Array:
 
 def letterbox(bgr: Array, planes: Array) -> tuple[Pair, Pair]:
     """Fit and centre a frame in RGB planes. Gives the (x, y) scale and offset that were applied."""
-    (rows, columns), (height, width) = bgr.shape[:2], planes.shape[1:]
+    rows, columns = bgr.shape[:2]
+    height, width = planes.shape[1:]
     scale = min(width / columns, height / rows)
-    across, down = max(round(columns * scale), 1), max(round(rows * scale), 1)
-    left, top = (width - across) // 2, (height - down) // 2
+    across = max(round(columns * scale), 1)
+    down = max(round(rows * scale), 1)
+    left = (width - across) // 2
+    top = (height - down) // 2
     planes[:, :top] = planes[:, top + down :] = LETTERBOX_GREY
     planes[..., :left] = planes[..., left + across :] = LETTERBOX_GREY
     resized = cv2.resize(bgr, (across, down), interpolation=cv2.INTER_LINEAR)

@@ -33,9 +33,9 @@ if TYPE_CHECKING:
 
 STATUS_EVERY_S = 1.0
 FIRST_STATUS_S = 0.5  # the longest that it waits for the cameras' first frames
-IDLE_S = 0.1
-DRAIN_S = 8.0
-JOIN_S = 1.0
+IDLE_S = 0.1  # the longest sleep of the loop
+DRAIN_S = 8.0  # for the last alerts to go out, once the recordings have ended
+JOIN_S = 1.0  # for the threads to end
 STUCK_AFTER_S = 45.0  # longer than any driver's own time-out: GStreamer's is 30 s
 NO_AUTOPILOT = Problem.warning(
     "location", "no_autopilot", "mavlink.endpoint is not set, so fires will have no position"
@@ -45,7 +45,11 @@ log = logging.getLogger(__name__)
 
 
 class Service:
-    """Only unusable settings keep it from starting. Any other trouble is a problem in `status`."""
+    """What `run` runs: it feeds the cameras' frames to the pipeline, and its messages to the links.
+
+    Only unusable settings keep it from starting. Any other trouble is a problem in `status`.
+    `listener` hears every message too, and `opener` opens each camera's source.
+    """
 
     def __init__(
         self, settings: Settings, listener: Callable[[Message], None], opener: Opener = open_source
@@ -64,11 +68,11 @@ class Service:
             self._parts = parts.pop_all()
 
     def stop(self) -> None:
-        """Takes no lock, so a signal handler may call it."""
+        """Ask `run` to return. It takes no lock, so a signal handler may call it."""
         self._stop_asked = True
 
     def run(self) -> bool:
-        """Until stopped, or every source has ended. False if a thread is stuck in a driver."""
+        """Work until stopped, or until every source has ended. False if a thread is stuck."""
         threads = [*self._readers, self._writer]
         for thread in threads:
             thread.start()
@@ -120,8 +124,10 @@ class Service:
         return parts.enter_context(closing(recorder))
 
     def _loop(self) -> None:
+        """Take frames as they come, and publish a status once a second."""
         status_t = time.monotonic()
-        status_due = first_due = status_t + FIRST_STATUS_S
+        first_due = status_t + FIRST_STATUS_S
+        status_due = first_due
         busy_s = 0.0
         ended = False
         while not ended and not self._stop_asked:
@@ -131,7 +137,7 @@ class Service:
             self._keep_up(time.monotonic())
             busy_s += self._take_frames()
             now = time.monotonic()
-            if status_due == first_due and all(r.inbox.status(now).fps for r in self._readers):
+            if status_due == first_due and self._all_cameras_flow(now):
                 status_due = now
             if now >= status_due and not ended:
                 self._report(now, busy_s / (now - status_t))
@@ -139,8 +145,11 @@ class Service:
                 status_t = now
                 busy_s = 0.0
 
+    def _all_cameras_flow(self, now: float) -> bool:
+        return all(reader.inbox.status(now).fps for reader in self._readers)
+
     def _take_frames(self) -> float:
-        """Gives the seconds that it took."""
+        """Feed the pipeline every frame that waits. Gives the seconds that this took."""
         start = time.monotonic()
         for reader in self._readers:
             frames = reader.inbox.take()
@@ -151,7 +160,7 @@ class Service:
         return time.monotonic() - start
 
     def _keep_up(self, now: float) -> None:
-        """With the back ends, the autopilot and the incident."""
+        """Take in what has changed: the back end, the aircraft's poses and the incident."""
         self._backends.poll(now)
         self._pipeline.models = self._backends.models
         if self._autopilot:
@@ -167,9 +176,10 @@ class Service:
             time.sleep(IDLE_S)
 
     def _feed(self, frame: Frame, newest: bool) -> None:
+        """Feed one frame, and publish what comes of it. A failure becomes a problem."""
         try:
             messages = self._pipeline.feed(frame, newest)
-        except Exception as error:  # the other camera, and the next frame, may be fine
+        except Exception as error:  # the other cameras, and the next frame, may be fine
             if isinstance(error, BackendError) and self._backends.step_down(error):
                 self._pipeline.models = self._backends.models
                 return
@@ -183,6 +193,7 @@ class Service:
         self._publish_all(messages, frame.t)
 
     def _publish_all(self, messages: list[Message], t: float) -> None:
+        """Hand messages to every link, once their fires' numbers are safe on the disk."""
         for message in self._incidents.secured(messages, t):
             for each in (message, *self._coverage.hear(message)):
                 for link in self._links:
@@ -190,6 +201,7 @@ class Service:
             self._listener(message)
 
     def _report(self, now: float, busy_share: float) -> None:
+        """Set the slowdown, publish a status, and feed systemd's watchdog."""
         temperature = board.temperature(self._settings.schedule.hot_celsius)
         self._throttle.update(busy_share, temperature)
         self._pipeline.slowdown = self._throttle.slowdown
@@ -197,10 +209,11 @@ class Service:
         status = self._status(now, stuck, temperature.celsius if temperature else None)
         self._publish_all([status], now)
         summary = ", ".join(problem.code for problem in status.problems) or "ok"
-        notify(f"STATUS={summary}", *([] if stuck else ["WATCHDOG=1"]))
+        watchdog = [] if stuck else ["WATCHDOG=1"]
+        notify(f"STATUS={summary}", *watchdog)
 
     def _stuck(self, now: float) -> list[Problem]:
-        """Only a restart frees these. It would not free the journal's thread from a dead disk."""
+        """The threads that only a restart frees. It would not free the journal's of a dead disk."""
         workers: list[Reader | Link] = [*self._readers, *self._links]
         return [
             Problem.critical(worker.name, "worker_stuck", "stuck in a driver")

@@ -29,7 +29,10 @@ EARLY_SHARE = 0.1  # of the gap between kept frames; frames arrive with some jit
 
 
 class FlightRecorder:
-    """Works from creation until `close`. Other threads only append to its bounded queues."""
+    """Writes a flight's frames and telemetry to one file, from its creation until `close`.
+
+    Other threads only append to its bounded queues.
+    """
 
     def __init__(self, settings: Settings, folder: Path) -> None:
         self._settings = settings
@@ -48,20 +51,20 @@ class FlightRecorder:
         self._thread.start()
 
     def wants(self, camera: Camera, t: float) -> bool:
+        """Whether this camera's next frame is due to be kept."""
         return not self._stopped and self._rates[camera] > 0 and t >= self._due_t[camera]
 
     def add(self, frame: Frame) -> None:
-        """A frame that it `wants`, and that outlasts the next one."""
+        """Queue a frame that it `wants`, and that outlasts the next one."""
         gap_s = 1 / self._rates[frame.camera]
-        self._due_t[frame.camera] = gap_s + max(
-            self._due_t[frame.camera], frame.t - EARLY_SHARE * gap_s
-        )
+        counted_t = max(self._due_t[frame.camera], frame.t - EARLY_SHARE * gap_s)
+        self._due_t[frame.camera] = counted_t + gap_s
         if len(self._frames[frame.camera]) == WAITING_FRAMES:
             self._dropped_t = frame.t
         self._frames[frame.camera].append(frame)
 
     def hear(self, message: Any, t: float) -> None:
-        """A MAVLink message of our own aircraft."""
+        """Queue a MAVLink message of our own aircraft."""
         self._packets.append((t, bytes(message.get_msgbuf())))
 
     def problems(self) -> list[Problem]:
@@ -116,7 +119,7 @@ class FlightRecorder:
         return self._folder / f"flight-{max(self._recordings(), default=0) + 1:04d}{SUFFIX}"
 
     def _make_room(self, writer: RecordingWriter) -> str | None:
-        """Gives the reason if recording must end."""
+        """Delete the oldest recordings past the budget. Gives a reason if this one must end."""
         if shutil.disk_usage(self._folder).free < self._limits.min_free_mb * MB:
             return f"{self._folder}: under {self._limits.min_free_mb:g} MB are free"
         sizes = {path: path.stat().st_size for path in self._recordings().values()}

@@ -7,10 +7,10 @@ from emberhawk.board import Temperature
 from emberhawk.messages import Problem
 
 MAX_SLOWDOWN = 4
-COOLED_DEGREES = 5.0
-OVER_S = 5
-# Halving the slowdown doubles the load, which must then stay under the first of these.
-OVERLOADED, RELAXED = 0.9, 0.35
+COOLED_DEGREES = 5.0  # how far a hot board must cool before it counts as cool again
+OVER_S = 5  # the load is the mean over this long
+OVERLOADED = 0.9
+RELAXED = 0.35  # halving the slowdown doubles the load, which must stay under OVERLOADED
 
 
 class Throttle:
@@ -27,11 +27,12 @@ class Throttle:
         return self._for_load if self._hot_at is None else MAX_SLOWDOWN
 
     def update(self, busy_share: float, board: Temperature | None) -> None:
-        """Once a second, with the share of that second that went to frames."""
+        """Call it once a second, with the share of that second that went to frames."""
         limit = 0 if self._hot_at is None else COOLED_DEGREES
         self._hot_at = board.celsius if board and board.headroom <= limit else None
         self._busy.append(busy_share)
-        if len(self._busy) < OVER_S or RELAXED <= (load := fmean(self._busy)) <= OVERLOADED:
+        load = fmean(self._busy)
+        if len(self._busy) < OVER_S or RELAXED <= load <= OVERLOADED:
             return
         wanted = self._for_load * 2 if load > OVERLOADED else self._for_load // 2
         if 1 <= wanted <= MAX_SLOWDOWN:

@@ -24,4 +24,6 @@ Sigma = Annotated[float, Field(gt=0, le=1000)]
 
 
 class Section(BaseModel):
+    """A part of the settings file. It refuses unknown keys, and never changes once read."""
+
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)

@@ -43,7 +43,10 @@ class _Pending:
 
 
 class BackgroundWriter(Thread):
-    """`incident` is the one found on the disk. Raises InputError if the folder is another's."""
+    """Writes the service's journal on a thread of its own, and says when a number is safe.
+
+    `incident` is the one found on the disk. It raises InputError if the folder is another's.
+    """
 
     def __init__(self, folder: Path, vehicle: str, min_free_mb: float) -> None:
         super().__init__(name="journal", daemon=True)
@@ -73,10 +76,11 @@ class BackgroundWriter(Thread):
         return self._problem
 
     def mark_active(self, now: str | None) -> None:
-        """The incident goes on at this UTC."""
+        """Note that the incident goes on at this UTC."""
         self._current.now = now or self._current.now
 
     def record(self, entry: Entry) -> None:
+        """Queue an entry. A fire wakes the thread at once."""
         with self._lock:
             pending = self._current
             if isinstance(entry, FireEntry | HeatEntry) or len(pending.entries) < MAX_WAITING:
@@ -134,7 +138,7 @@ class BackgroundWriter(Thread):
         return incident
 
     def close(self) -> None:
-        """The thread ends after one more write."""
+        """Have the thread end after one more write."""
         self._closing = True
         self._woken.set()
         if self.ident is None:
@@ -153,6 +157,7 @@ class BackgroundWriter(Thread):
             self._woken.clear()
 
     def _take_turn(self, closing: bool) -> None:
+        """Make room, look for a new incident, and write all that waits."""
         current = self._current
         try:
             with naming(self._folder):
@@ -172,8 +177,10 @@ class BackgroundWriter(Thread):
                 self._earlier.remove(pending)
 
     def _load(self, journal: Journal | None) -> tuple[_Pending, Incident]:
+        """Resume this journal, or start a new one if there is none or it cannot be read."""
         try:
-            if journal and (incident := journal.read()):
+            incident = journal.read() if journal else None
+            if journal and incident:
                 self._unreadable = None
                 last = max([incident.reserved, *(record.id for record in incident.fires)])
                 return _Pending(journal, True, last_number=last, safe_up_to=last), incident
@@ -184,6 +191,7 @@ class BackgroundWriter(Thread):
         return _Pending(journal, on_disk=False), Incident(journal.incident)
 
     def _look_for_next(self) -> None:
+        """Notice a journal that `emberhawk incident new` has made."""
         latest = latest_journal(self._folder)
         if self._next or latest is None or latest in self._known:
             return

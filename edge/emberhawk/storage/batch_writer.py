@@ -13,36 +13,50 @@ ENTRIES_A_WRITE = 200
 
 
 class BatchWriter:
-    """Resumes the folder's latest `incident`, unless that is over by `now`, which is UTC.
+    """Keeps the journal of one scan or survey. It touches the disk only from `open` on.
 
-    If it is closed before anything was written, it leaves nothing behind.
+    Every `now` is UTC, or None if that is unknown.
     """
 
-    def __init__(self, folder: Path, vehicle: str, now: str | None) -> None:
+    def __init__(self, folder: Path, vehicle: str) -> None:
         self._folder = folder
-        self._made = [path for path in (folder, *folder.parents) if not path.exists()]
-        self._entries: list[Entry] = []
         self._lock = FolderLock(folder, vehicle)
-        with naming(folder):
+        self._made: list[Path] = []
+        self._entries: list[Entry] = []
+
+    def open(self, now: str | None) -> Incident:
+        """Resume the folder's latest incident, or start a new one if that is over."""
+        self._made = [path for path in (self._folder, *self._folder.parents) if not path.exists()]
+        with naming(self._folder):
             self._lock.take()
         try:
             self._resume(now)
         except BaseException:
-            self.close()
+            self._release()
             raise
+        return self._incident
 
     def record(self, entry: Entry) -> None:
         self._entries.append(entry)
 
     def write_if_due(self, now: str | None) -> None:
         if len(self._entries) >= ENTRIES_A_WRITE:
-            self.write(now)
+            self._write(now)
 
-    def write(self, now: str | None) -> None:
-        self._journal.write(self._entries, now, self.incident.reserved)
+    def close(self, now: str | None, examined: bool) -> None:
+        """Write what is left, unless nothing was `examined`: that would read as a clear flight."""
+        try:
+            if examined:
+                self._write(now)
+        finally:
+            self._release()
+
+    def _write(self, now: str | None) -> None:
+        self._journal.write(self._entries, now, self._incident.reserved)
         self._entries.clear()
 
-    def close(self) -> None:
+    def _release(self) -> None:
+        """Give up the folder. If no journal is in it, leave nothing behind."""
         self._lock.release()
         if latest_journal(self._folder) is None:
             with suppress(OSError):
@@ -57,4 +71,4 @@ class BatchWriter:
             journal = next_journal(self._folder)
             incident = Incident(journal.incident)
         self._journal = journal
-        self.incident = incident
+        self._incident = incident

@@ -40,7 +40,7 @@ def check_format(db: sqlite3.Connection, known: int) -> int:
 
 @contextmanager
 def read_only(path: Path) -> Iterator[sqlite3.Connection]:
-    """A write that a pulled battery cut short must be undone first, which is done in a copy."""
+    """Open a file without changing it. A write that was cut short is undone in a copy."""
     with naming(path), ExitStack() as stack:
         if path.is_dir():
             raise ValueError("expected a file, and this is a folder")
@@ -59,7 +59,7 @@ def read_only(path: Path) -> Iterator[sqlite3.Connection]:
 
 
 def check_whole(db: sqlite3.Connection, path: Path) -> None:
-    """SQLite reads the missing end of its last page as zeros, and says nothing."""
+    """Refuse a file that is cut short. SQLite would read its missing end as zeros."""
     (page_bytes,) = db.execute("PRAGMA page_size").fetchone()
     if path.stat().st_size % page_bytes and not Path(f"{path}-journal").exists():
         raise ValueError("the journal is cut short; copy it again")

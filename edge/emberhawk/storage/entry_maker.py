@@ -24,10 +24,15 @@ class EntryMaker:
     def __init__(self, stamp: Stamper, record: Callable[[Entry], None] | None) -> None:
         self._stamp = stamp
         self._record = record
-        self._path_t = self._heat_t = -math.inf
+        self._path_t = -math.inf
+        self._heat_t = -math.inf
 
     def flew(self, t: float, poses: PoseHistory) -> None:
-        if self._record and t - self._path_t >= EVERY_S and (here := aircraft_at(t, poses)):
+        """Keep the aircraft's place, about once a second."""
+        if self._record is None or t - self._path_t < EVERY_S:
+            return
+        here = aircraft_at(t, poses)
+        if here:
             self._path_t = t
             self._record(PathEntry(*self._when(t), **here.model_dump()))
 
@@ -38,6 +43,7 @@ class EntryMaker:
                 self._record(CoverageEntry(*when, frame.camera, each.outline, each.smallest_fire_m))
 
     def reported(self, t: float, news: Iterable[Fire | Picture], fires: FireMapper) -> None:
+        """Keep the fires and pictures that are news, and now and then the heat map."""
         if self._record is None:
             return
         for message in news:
@@ -50,8 +56,9 @@ class EntryMaker:
             self.heat(fires)
 
     def heat(self, fires: FireMapper, everything: bool = False) -> None:
-        """The tiles that have changed, or all of them for a new journal."""
-        if self._record and (heat_map := fires.heat_map):
+        """Keep the heat map's tiles that have changed, or all of them for a new journal."""
+        heat_map = fires.heat_map
+        if self._record and heat_map:
             origin = heat_map.plane.lat, heat_map.plane.lon
             for (east, north), cells in heat_map.unsaved(everything).items():
                 self._record(HeatEntry(east, north, *origin, cells))
@@ -61,15 +68,17 @@ class EntryMaker:
 
 
 def aircraft_at(t: float, poses: PoseHistory) -> Aircraft | None:
-    if (here := poses.location(t)) is None:
+    here = poses.location(t)
+    if here is None:
         return None
-    heading = heading_deg(body.rotation) if (body := poses.attitude(t)) else None
+    body = poses.attitude(t)
+    heading = heading_deg(body.rotation) if body else None
     return Aircraft(lat=here.lat, lon=here.lon, alt_msl_m=here.alt_msl_m, heading_deg=heading)
 
 
 def outline_of(view: View | None) -> Outline | None:
     """The ground in view, as longitudes and latitudes."""
-    if view is None or (footprint := view.footprint) is None:
+    if view is None or view.footprint is None:
         return None
-    corners = (moved(view.here.lat, view.here.lon, corner) for corner in footprint)
+    corners = (moved(view.here.lat, view.here.lon, corner) for corner in view.footprint)
     return [(round(lon, 6), round(lat, 6)) for lat, lon in corners]

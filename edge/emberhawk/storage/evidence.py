@@ -52,7 +52,10 @@ class StoredExtent(BaseModel):
 
 
 class Evidence(BaseModel):
-    """docs/journal.md states these keys. Changing one takes a new format."""
+    """All that is stored of a fire beside its message.
+
+    docs/journal.md states these keys, and changing one takes a new format.
+    """
 
     looks: int = 0
     nearest_m: float | None = None
@@ -64,6 +67,7 @@ class Evidence(BaseModel):
 
 
 def entry_of(record: FireRecord) -> FireEntry:
+    """A fire that has been announced, as the journal stores it."""
     assert record.announced
     evidence = Evidence(
         looks=record.looks,
@@ -78,7 +82,7 @@ def entry_of(record: FireRecord) -> FireEntry:
 
 
 def record_of(entry: FireEntry, plane: Plane | None) -> FireRecord:
-    """`plane` is the heat map's."""
+    """A stored fire, as the registry holds it. `plane` is the heat map's."""
     fire = entry.message
     evidence = Evidence.model_validate_json(entry.evidence)
     record = FireRecord(
@@ -108,7 +112,8 @@ def record_of(entry: FireEntry, plane: Plane | None) -> FireRecord:
             celsius=fire.peak_celsius, is_lower_bound=clipped, time=fire.peak_time
         )
         record.highest = fire.highest or record.latest
-    if (extent := evidence.extent) and fire.position:
+    extent = evidence.extent
+    if extent and fire.position:
         plane = plane or Plane(fire.position.lat, fire.position.lon)
         ground = plane.in_metres(shapely.geometry.shape(extent.geometry)).buffer(0)
         record.extent = Footprint(plane, ground, extent.padding_m)
@@ -124,7 +129,8 @@ def from_format_1(state: str) -> str:
     """The evidence in format 1's `state` column."""
     old = json.loads(state)
     place = None
-    if estimate := old["estimate"]:
+    estimate = old["estimate"]
+    if estimate:
         place = StoredPlace(
             lat=estimate["lat"],
             lon=estimate["lon"],

@@ -12,7 +12,8 @@ from emberhawk.settings import Settings
 from emberhawk.storage.journal import Journal
 
 NAME = re.compile(r"(\d{4,})-([0-9a-f]{8})\.sqlite")
-LOCK, HOLDER = ".lock", ".holder"
+LOCK = ".lock"
+HOLDER = ".holder"  # names the program that has the lock
 LONGEST_FOLDER_NAME = 200
 
 
@@ -27,17 +28,17 @@ def journal_folder(settings: Settings) -> Path:
 
 
 def journals(folder: Path) -> list[Journal]:
-    """Oldest first."""
+    """The folder's journals, oldest first."""
     return [_journal(folder, number, incident) for number, incident in sorted(_numbered(folder))]
 
 
 def latest_journal(folder: Path) -> Journal | None:
-    """A file that a full disk or a power cut left empty holds no incident, and is passed over."""
+    """The newest journal. A file that a full disk or a power cut left empty is passed over."""
     return next((each for each in reversed(journals(folder)) if not _is_empty(each.path)), None)
 
 
 def next_journal(folder: Path) -> Journal:
-    """That of a new incident."""
+    """The journal for a new incident. It is not on the disk yet."""
     last = max((number for number, _ in _numbered(folder)), default=0)
     return _journal(folder, last + 1, Incident().id)
 
@@ -75,10 +76,10 @@ class FolderLock:
             self._lock.release()
 
     def _holder(self) -> str:
+        name = ""
         with suppress(OSError):
-            if name := " ".join((self._folder / HOLDER).read_text("utf-8", "replace").split()):
-                return name
-        return "another Emberhawk"
+            name = (self._folder / HOLDER).read_text("utf-8", "replace")
+        return " ".join(name.split()) or "another Emberhawk"
 
 
 def _is_empty(path: Path) -> bool:

@@ -43,7 +43,7 @@ FROM_FORMAT_1 = [
     "ALTER TABLE coverage ADD COLUMN smallest_fire_m REAL",
     HEAT_TABLE,
 ]
-# Pictures of fires that are closed, and then the earlier of a fire's two.
+# Pictures of fires that are closed, and then the earliest of a fire's several.
 SPARE_PICTURES = f"""
     SELECT pictures.rowid, 0 AS worth FROM pictures JOIN fires ON fires.id = fire
     WHERE json_extract(fires.message, '$.state') = '{FireState.RETRACTED}'
@@ -55,13 +55,19 @@ SPARE_PICTURES = f"""
 
 @dataclass(frozen=True)
 class Journal:
-    """Nothing is on the disk until the first write, which also migrates an older format."""
+    """The file of one incident.
+
+    Nothing is on the disk until the first write, which also migrates an older format.
+    """
 
     path: Path
     incident: str
 
     def write(self, entries: Iterable[Entry], now: str | None = None, reserved: int = 0) -> None:
-        """All or nothing. `now` is UTC, if known. Numbers up to `reserved` are not given again."""
+        """Write all of these entries, or none.
+
+        `now` is UTC, if known. Numbers up to `reserved` are not given again.
+        """
         with naming(self.path):
             self.path.parent.mkdir(parents=True, exist_ok=True)
         with self._transaction() as db:
@@ -77,7 +83,7 @@ class Journal:
                 db.execute(f"INSERT OR REPLACE INTO {table} VALUES ({marks})", row)
 
     def read(self) -> Incident | None:
-        """None if its first write never came to the disk."""
+        """The incident, to resume it. None if its first write never came to the disk."""
         if not self.path.exists():
             return None
         with read_only(self.path) as db:
@@ -97,13 +103,13 @@ class Journal:
             )
 
     def successor(self) -> "Journal":
-        """That of a new incident, with the next number."""
+        """The journal for a new incident, with the next number."""
         number = int(self.path.name.partition("-")[0]) + 1
         incident = Incident().id
         return Journal(self.path.with_name(f"{number:04d}-{incident}.sqlite"), incident)
 
     def delete_pictures(self, count: int, only_spare: bool) -> int:
-        """The oldest. With `only_spare`, an open fire keeps one. Gives how many went."""
+        """Delete the oldest, and say how many. With `only_spare`, an open fire keeps one."""
         choice = SPARE_PICTURES if only_spare else "SELECT rowid FROM pictures ORDER BY rowid"
         with self._transaction() as db:
             if not check_format(db, FORMAT):
@@ -129,7 +135,8 @@ def is_over(last_active: str | None, now: str | None) -> bool:
 
 
 def _bring_up_to_date(db: sqlite3.Connection) -> None:
-    if (version := check_format(db, FORMAT)) == FORMAT:
+    version = check_format(db, FORMAT)
+    if version == FORMAT:
         return
     db.create_function("from_format_1", 1, from_format_1)
     for statement in FROM_FORMAT_1 if version else SCHEMA:

@@ -56,7 +56,7 @@ def decode_frame(content: bytes) -> Array | None:
 
 
 class RecordingWriter:
-    """Starts a new file, and never overwrites one. Every failure is an OSError."""
+    """Writes one new recording, and never overwrites a file. Every failure is an OSError."""
 
     def __init__(self, path: Path, settings: dict[str, Any]) -> None:
         self.path = path

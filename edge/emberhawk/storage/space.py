@@ -9,7 +9,8 @@ from emberhawk.errors import InputError
 from emberhawk.messages import Problem
 from emberhawk.storage.folder import journals
 
-RESERVE, RESERVE_BYTES = ".reserve", 1 << 20  # deleting from SQLite itself takes some room
+RESERVE = ".reserve"  # a file to give up first, since deleting from SQLite itself takes room
+RESERVE_BYTES = 1 << 20
 PICTURES_A_TIME = 10
 WARNING_MB = 200  # two flights of 2,000 fires with their pictures
 
@@ -30,7 +31,8 @@ def make_room(folder: Path, min_free_mb: float, in_use: Collection[str]) -> Prob
     """
     reserve = folder / RESERVE
     try:
-        if (free := free_mb(folder)) < min_free_mb:
+        free = free_mb(folder)
+        if free < min_free_mb:
             reserve.unlink(missing_ok=True)
             _delete_pictures(folder, in_use)
             free = free_mb(folder)

@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Shot:
+class Photograph:
     """One picture to examine, with the tags that place it.
 
     A thermal JPEG may have its readings in a TIFF of the same name, its `converted`.
@@ -41,11 +41,15 @@ class Shot:
     converted: Path | None = None
 
 
-def find_shots(paths: Iterable[Path]) -> list[Shot]:
-    """Warns of whatever else on the card could show a fire, since it will not be examined."""
+def find_photographs(paths: Iterable[Path]) -> list[Photograph]:
+    """The photographs under these paths, oldest first.
+
+    It warns of whatever else on the card could show a fire, since that will not be examined.
+    """
     files = {file.resolve(): file for path in paths for file in _pictures_under(path)}
-    shots = _paired([Shot(file, peek_tags(file)) for file in in_counting_order(files.values())])
-    return sorted(shots, key=lambda shot: shot.tags.clock or datetime.max)
+    in_order = in_counting_order(files.values())
+    photographs = _paired([Photograph(file, peek_tags(file)) for file in in_order])
+    return sorted(photographs, key=lambda photograph: photograph.tags.clock or datetime.max)
 
 
 def _pictures_under(path: Path) -> list[Path]:
@@ -73,7 +77,7 @@ def warn_of(files: list[Path], note: str) -> None:
 
 
 def _walk(root: Path) -> Iterator[Path]:
-    """Links to folders are followed, each once."""
+    """Every file under a folder, but hidden ones. Links to folders are followed, each once."""
 
     def warn(error: OSError) -> None:
         log.warning("%s: not examined: %s", error.filename, error.strerror)
@@ -92,26 +96,26 @@ def _exposure(path: Path) -> str:
     return ROLE.sub("", path.stem.lower())
 
 
-def _paired(shots: list[Shot]) -> list[Shot]:
+def _paired(photographs: list[Photograph]) -> list[Photograph]:
     """Each TIFF joins the thermal JPEG of its exposure, or else borrows the RGB one's tags."""
-    originals: dict[str, list[Shot]] = defaultdict(list)
+    originals: dict[str, list[Photograph]] = defaultdict(list)
     tiffs = []
-    for shot in shots:
-        if shot.path.suffix.lower() in CONVERTED_SUFFIXES and not shot.tags.in_colour:
-            tiffs.append(shot)
+    for photograph in photographs:
+        if photograph.path.suffix.lower() in CONVERTED_SUFFIXES and not photograph.tags.in_colour:
+            tiffs.append(photograph)
         else:
-            originals[_exposure(shot.path)].append(shot)
-    paired = {shot.path: shot for shot in shots}
+            originals[_exposure(photograph.path)].append(photograph)
+    paired = {photograph.path: photograph for photograph in photographs}
     names = Counter(_exposure(tiff.path) for tiff in tiffs)
     for tiff in tiffs:
         name = _exposure(tiff.path)
         partner = _partner(tiff, originals[name], alone=names[name] == 1)
         if partner and _is_thermal(partner) and not paired[partner.path].converted:
             tags = partner.tags if partner.tags.place else tiff.tags
-            paired[partner.path] = Shot(partner.path, tags, tiff.path)
+            paired[partner.path] = Photograph(partner.path, tags, tiff.path)
             del paired[tiff.path]
         elif partner and not tiff.tags.place:
-            paired[tiff.path] = Shot(tiff.path, partner.tags.without_lens())
+            paired[tiff.path] = Photograph(tiff.path, partner.tags.without_lens())
     return list(paired.values())
 
 
@@ -119,20 +123,27 @@ def is_filed_as_thermal(path: Path) -> bool:
     return "thermal" in [folder.name.lower() for folder in path.parents[:2]]
 
 
-def _is_thermal(shot: Shot) -> bool:
-    return shot.tags.infrared or is_named_thermal(shot.path) or is_filed_as_thermal(shot.path)
+def _is_thermal(photograph: Photograph) -> bool:
+    return (
+        photograph.tags.infrared
+        or is_named_thermal(photograph.path)
+        or is_filed_as_thermal(photograph.path)
+    )
 
 
-def _partner(tiff: Shot, namesakes: list[Shot], alone: bool) -> Shot | None:
-    """Cameras start their numbers again in each folder, so a name counts only where it is alone.
+def _partner(tiff: Photograph, namesakes: list[Photograph], alone: bool) -> Photograph | None:
+    """The photograph that this TIFF was made from, if that is sure.
 
-    `alone` says that no other TIFF has this name.
+    Cameras start their numbers again in each folder, so a name counts only where it is `alone`,
+    which says that no other TIFF has this name.
     """
-    fitting = [shot for shot in namesakes if not _taken_apart(shot.tags, tiff.tags)]
-    beside = [shot for shot in fitting if shot.path.parent == tiff.path.parent]
+    fitting = [
+        photograph for photograph in namesakes if not _taken_apart(photograph.tags, tiff.tags)
+    ]
+    beside = [photograph for photograph in fitting if photograph.path.parent == tiff.path.parent]
     near = beside or (fitting if alone else [])
-    candidates = [shot for shot in near if _is_thermal(shot)] or near
-    one_exposure = len({shot.tags.clock for shot in candidates}) == 1
+    candidates = [photograph for photograph in near if _is_thermal(photograph)] or near
+    one_exposure = len({photograph.tags.clock for photograph in candidates}) == 1
     return candidates[0] if one_exposure else None
 
 

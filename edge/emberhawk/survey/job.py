@@ -4,7 +4,6 @@ import logging
 import math
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing
 from datetime import datetime
 from pathlib import Path
 
@@ -22,10 +21,9 @@ from emberhawk.settings import Settings
 from emberhawk.settings.cameras import KINDS
 from emberhawk.settings.location import MountSettings
 from emberhawk.storage.batch_writer import BatchWriter
-from emberhawk.storage.entries import Entry
-from emberhawk.survey.card import Shot, warn_of
+from emberhawk.survey.card import Photograph, warn_of
+from emberhawk.survey.examination import Examined, Unreadable
 from emberhawk.survey.pose import NO_GROUND, NO_LENS, NO_POSITION, poses_of
-from emberhawk.survey.shots import Examined, Unreadable
 from emberhawk.survey.workers import examine_all
 
 LEAST_GAP_S = 1.0  # the journal keeps one footprint a second, and cameras' clocks tick no finer
@@ -34,56 +32,67 @@ log = logging.getLogger(__name__)
 
 
 class Survey:
-    """Yields the messages of each shot in turn, and last the outlines and the summary.
+    """One run over a card. It yields each photograph's messages, then the outlines and summary.
 
     It looks for hotspots as mop-up does, unless the settings name a profile.
     """
 
-    def __init__(self, settings: Settings, shots: list[Shot], out: Path | None = None) -> None:
+    def __init__(
+        self, settings: Settings, photographs: list[Photograph], out: Path | None = None
+    ) -> None:
         if "profile" not in settings.model_fields_set:
             settings = settings.model_copy(update={"profile": "mopup"})
-        check_files_unit([shot.converted or shot.path for shot in shots], settings.thermal)
+        check_files_unit(
+            [photograph.converted or photograph.path for photograph in photographs],
+            settings.thermal,
+        )
         self.unreadable = 0
         self._settings = settings
-        self._shots = shots
-        self._out = out
-        self._writer: BatchWriter | None = None
+        self._photographs = photographs
+        self._writer = BatchWriter(out, settings.vehicle) if out else None
         self._stamp = Stamper(settings.vehicle)
         self._t = -LEAST_GAP_S
-        self._start = min((shot.tags.clock for shot in shots if shot.tags.clock), default=None)
+        self._start = min(
+            (photograph.tags.clock for photograph in photographs if photograph.tags.clock),
+            default=None,
+        )
         self._noted: dict[str, list[Path]] = defaultdict(list)
         models = Models(finders=dict.fromkeys(KINDS, lambda _: []))  # the workers do the looking
-        record = self._record if out else None
+        record = self._writer.record if self._writer else None
         self._pipeline = Pipeline(_for_photographs(settings), models, self._stamp, record)
         self._pipeline.locator.gimbal_heard = True
         for fault in self._pipeline.locator.faults.values():
             raise InputError(fault)
 
     def __iter__(self) -> Iterator[list[Message]]:
-        if self._out:
-            self._set_clock(self._shots[0].tags.utc, 0)
-            self._writer = BatchWriter(self._out, self._stamp.vehicle, self._stamp.time(0))
-            self._pipeline.begin(self._writer.incident)
+        if self._writer:
+            self._set_clock(self._photographs[0].tags.utc, 0)
+            self._pipeline.begin(self._writer.open(self._stamp.time(0)))
         try:
-            results = examine_all(self._shots, self._settings)
-            for index, (shot, result) in enumerate(zip(self._shots, results, strict=True)):
-                yield self._take(index, shot, result)
+            results = examine_all(self._photographs, self._settings)
+            for index, (photograph, result) in enumerate(
+                zip(self._photographs, results, strict=True)
+            ):
+                yield self._take(index, photograph, result)
             outlines = self._pipeline.finish(self._t)
         finally:
-            self._close_journal()
+            if self._writer:
+                self._writer.close(self._stamp.time(self._t), bool(self._pipeline.looks))
         for note, files in self._noted.items():
             warn_of(files, note)
         if self._pipeline.looks:
             yield [*outlines, self._pipeline.summary(self._t)]
 
-    def _take(self, index: int, shot: Shot, result: Examined | Unreadable) -> list[Message]:
+    def _take(
+        self, index: int, photograph: Photograph, result: Examined | Unreadable
+    ) -> list[Message]:
         if isinstance(result, Unreadable):
             self.unreadable += 1
             log.warning("skipped %s", result.cause)
             return []
-        self._t = max(self._seconds_in(shot), self._t + LEAST_GAP_S)
-        self._set_clock(shot.tags.utc, self._t)
-        aimed = self._place(shot, result)
+        self._t = max(self._seconds_in(photograph), self._t + LEAST_GAP_S)
+        self._set_clock(photograph.tags.utc, self._t)
+        aimed = self._place(photograph, result)
         pixels = result.pixels
         if pixels is None:  # only its size matters
             pixels = np.broadcast_to(np.uint8(0), (*result.optics.size[::-1], 3))
@@ -96,13 +105,13 @@ class Survey:
             self._writer.write_if_due(self._stamp.time(self._t))
         return messages
 
-    def _place(self, shot: Shot, result: Examined) -> bool:
+    def _place(self, photograph: Photograph, result: Examined) -> bool:
         """Gives the locator this picture's pose alone, and notes what stands in the way.
 
         Says whether the locator now knows where the camera pointed.
         """
         locator = self._pipeline.locator
-        locator.poses, missing = poses_of(shot.tags, result.optics, self._t, self._settings)
+        locator.poses, missing = poses_of(photograph.tags, result.optics, self._t, self._settings)
         notes = [result.note, *(f"{each}; its ground is not counted" for each in result.doubts)]
         if missing == NO_POSITION:
             found = len(result.sightings) or "nothing"
@@ -117,32 +126,21 @@ class Survey:
             return False
         return missing in (None, NO_LENS)
 
-    def _seconds_in(self, shot: Shot) -> float:
-        if self._start is None or shot.tags.clock is None:
+    def _seconds_in(self, photograph: Photograph) -> float:
+        if self._start is None or photograph.tags.clock is None:
             return -math.inf
-        return (shot.tags.clock - self._start).total_seconds()
+        return (photograph.tags.clock - self._start).total_seconds()
 
     def _set_clock(self, utc: datetime | None, t: float) -> None:
         self._stamp.utc_offset = utc.timestamp() - t if utc else None
 
-    def _record(self, entry: Entry) -> None:
-        if self._writer:
-            self._writer.record(entry)
-
-    def _close_journal(self) -> None:
-        """A survey that examined nothing leaves no journal: it would read as a clear flight."""
-        if self._writer:
-            with closing(self._writer):
-                if self._pipeline.looks:
-                    self._writer.write(self._stamp.time(self._t))
-
 
 def _for_photographs(settings: Settings) -> Settings:
-    """Tags give the pose at the very exposure, and the workers have decoded the heat."""
-    prompt = {"delay_s": 0.0, "mount": None}
-    thermal = settings.thermal.model_dump(exclude_unset=True) | prompt
+    """The pipeline's settings: tags give the pose at the very exposure, and heat is decoded."""
+    from_tags = {"delay_s": 0.0, "mount": None}
+    thermal = settings.thermal.model_dump(exclude_unset=True) | from_tags
     changes = {
-        "rgb": settings.rgb.model_copy(update=prompt),
+        "rgb": settings.rgb.model_copy(update=from_tags),
         "thermal": StandardThermal.model_validate(thermal),
         "mount": MountSettings(kind="gimbal"),
     }

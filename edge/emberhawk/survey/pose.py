@@ -51,7 +51,7 @@ class Optics:
 def poses_of(
     tags: Tags, optics: Optics, t: float, settings: Settings
 ) -> tuple[PoseHistory, str | None]:
-    """Also what is missing to place a fire well."""
+    """The poses at `t`, and what is missing to place a fire well, if anything is."""
     poses = PoseHistory()
     if tags.place is None:
         return poses, NO_POSITION
@@ -69,7 +69,7 @@ def poses_of(
         return poses, NO_HEIGHT
     poses.aims.add(t, Aim(aim, "earth"))
     own = settings.camera(optics.camera)
-    return poses, None if zoom.hfovs_deg or own.hfov_deg or own.calibration else NO_LENS
+    return poses, None if zoom.hfovs_deg or own.has_lens else NO_LENS
 
 
 def _over_home_m(tags: Tags, settings: Settings) -> float | None:
@@ -104,6 +104,7 @@ def _aim(tags: Tags, mount: MountSettings) -> Array | None:
 
 
 def _zoom(tags: Tags, optics: Optics) -> Zoom:
+    """The widest and narrowest fields of view that the tags allow."""
     ratio = 1 if optics.whole_sensor else tags.digital_zoom
     if optics.hfov_deg:
         return Zoom(1, (optics.hfov_deg, optics.hfov_deg))

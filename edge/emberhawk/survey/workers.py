@@ -14,31 +14,35 @@ import cv2
 
 from emberhawk.errors import InputError
 from emberhawk.settings import Settings
-from emberhawk.survey.card import Shot
-from emberhawk.survey.shots import Examined, ShotExaminer, Unreadable
+from emberhawk.survey.card import Photograph
+from emberhawk.survey.examination import Examined, PhotographExaminer, Unreadable
 
-SHOTS_A_WORKER = 8  # fewer are not worth a process's start
+PHOTOGRAPHS_A_WORKER = 8  # fewer are not worth a process's start
 WAITING_A_WORKER = 2
 
 log = logging.getLogger(__name__)
 
+Outcome = tuple[Examined | Unreadable, list[str]]
+
 # In a worker's process: its examiner, and what that has logged.
-_worker: list[ShotExaminer] = []
+_worker: list[PhotographExaminer] = []
 _warnings = BufferingHandler(capacity=1000)
 
 
-def examine_all(shots: list[Shot], settings: Settings) -> Iterator[Examined | Unreadable]:
-    """In the order of the shots. Processes, since DJI's degrees are decoded in plain Python."""
-    workers = min(_cores(), len(shots) // SHOTS_A_WORKER)
+def examine_all(
+    photographs: list[Photograph], settings: Settings
+) -> Iterator[Examined | Unreadable]:
+    """Examine each, in order. It takes processes, since DJI's degrees are decoded in Python."""
+    workers = min(_cores(), len(photographs) // PHOTOGRAPHS_A_WORKER)
     if workers < 2:
-        yield from map(ShotExaminer(settings), shots)
+        yield from map(PhotographExaminer(settings), photographs)
         return
     spawning = multiprocessing.get_context("spawn")
     pool = ProcessPoolExecutor(workers, spawning, _start_worker, (settings,))
-    waiting: deque[Future[tuple[Examined | Unreadable, list[str]]]] = deque()
+    waiting: deque[Future[Outcome]] = deque()
     try:
-        for shot in shots:
-            waiting.append(pool.submit(_examine_in_worker, shot))
+        for photograph in photographs:
+            waiting.append(pool.submit(_examine_in_worker, photograph))
             if len(waiting) > WAITING_A_WORKER * workers:
                 yield _collected(waiting.popleft())
         yield from map(_collected, waiting)
@@ -52,7 +56,7 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _collected(future: Future[tuple[Examined | Unreadable, list[str]]]) -> Examined | Unreadable:
+def _collected(future: Future[Outcome]) -> Examined | Unreadable:
     result, warnings = future.result()
     for warning in warnings:
         log.warning("%s", warning)
@@ -63,11 +67,11 @@ def _start_worker(settings: Settings) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the work
     cv2.setNumThreads(1)
     logging.getLogger().addHandler(_warnings)
-    _worker.append(ShotExaminer(settings))
+    _worker.append(PhotographExaminer(settings))
 
 
-def _examine_in_worker(shot: Shot) -> tuple[Examined | Unreadable, list[str]]:
-    """Also what it logged, for the parent to show."""
+def _examine_in_worker(photograph: Photograph) -> Outcome:
+    """Gives the result, and the warnings that the parent should show."""
     _warnings.flush()
-    result = _worker[0](shot)
+    result = _worker[0](photograph)
     return result, [record.getMessage() for record in _warnings.buffer]

@@ -11,57 +11,55 @@ import numpy as np
 from emberhawk.capture.stills import Still, read_still
 from emberhawk.capture.thermal import standard_pixels
 from emberhawk.errors import InputError
-from emberhawk.examiner import StillExaminer
+from emberhawk.examiner import StillExaminer, doubts_about
 from emberhawk.frames import Array
 from emberhawk.geo.coverage import surely_found_px
 from emberhawk.messages import Sighting
-from emberhawk.perception.blindness import Detail
 from emberhawk.perception.models import Finder
 from emberhawk.perception.thermal import ThermalFinder
 from emberhawk.settings import Settings
 from emberhawk.settings.cameras import Palette
-from emberhawk.survey.card import Shot, is_filed_as_thermal
+from emberhawk.survey.card import Photograph, is_filed_as_thermal
 from emberhawk.survey.pose import Optics
 
 PICTURE_ENCODINGS = ("white-hot", "black-hot", *get_args(Palette))
-SHOWS_NOTHING = "nothing can be made out"
 NO_DEGREES = "holds no temperatures, so only its picture is examined; expect false hotspots"
 LARGEST_THERMAL_SIDE = 1280
 
 
 @dataclass(frozen=True)
 class Examined:
-    """`pixels` are a thermal picture's standard ones, or an RGB picture's if it shows anything.
-
-    `doubts` are reasons why finding nothing here does not mean that nothing burns.
-    """
+    """What was found in one photograph."""
 
     file: Path
     optics: Optics
-    pixels: Array | None
+    pixels: Array | None  # a thermal picture's standard ones, or an RGB picture's with a sighting
     sightings: list[Sighting]
     note: str | None
-    doubts: list[str]
+    doubts: list[str]  # why finding nothing here does not mean that nothing burns
     smallest_px: float | None  # the width from which a fire would have been found
 
 
 @dataclass(frozen=True)
 class Unreadable:
-    """`cause` names the file."""
+    """A photograph that cannot be used. `cause` names its file."""
 
     cause: str
 
 
-class ShotExaminer:
-    """A picture that cannot be used is `Unreadable`. Models that cannot be used raise."""
+class PhotographExaminer:
+    """Reads and examines one photograph at a time.
+
+    One that cannot be used is `Unreadable`. Models that cannot be used raise InputError.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self._examiner = StillExaminer(settings)
         self._settings = settings
 
-    def __call__(self, shot: Shot) -> Examined | Unreadable:
+    def __call__(self, photograph: Photograph) -> Examined | Unreadable:
         try:
-            file, still = self._read(shot)
+            file, still = self._read(photograph)
         except InputError as error:
             return Unreadable(str(error))
         try:
@@ -74,9 +72,9 @@ class ShotExaminer:
             sightings = find(still.pixels)
         except InputError as error:
             return Unreadable(f"{file}: {error}")
-        doubts = _doubts(still, find, sightings)
+        doubts = doubts_about(still, find, sightings)
         height, width = still.pixels.shape[:2]
-        whole_sensor = still.radiometric or file == shot.converted
+        whole_sensor = still.radiometric or file == photograph.converted
         return Examined(
             file=file,
             optics=Optics(still.camera, (width, height), whole_sensor, still.hfov_deg),
@@ -87,15 +85,15 @@ class ShotExaminer:
             smallest_px=math.inf if doubts else surely_found_px(models.curve(still.camera)),
         )
 
-    def _read(self, shot: Shot) -> tuple[Path, Still]:
+    def _read(self, photograph: Photograph) -> tuple[Path, Still]:
         """A JPEG's own degrees come first, then its TIFF's readings, and last its picture."""
-        if shot.converted is None:
-            return shot.path, self._as_set(_read_as_filed(shot.path))
+        if photograph.converted is None:
+            return photograph.path, self._as_set(_read_as_filed(photograph.path))
         with suppress(InputError):
-            still = read_still(shot.path, thermal=True)
+            still = read_still(photograph.path, thermal=True)
             if still.encoding == "celsius":
-                return shot.path, still
-        return shot.converted, self._as_set(read_still(shot.converted, thermal=True))
+                return photograph.path, still
+        return photograph.converted, self._as_set(read_still(photograph.converted, thermal=True))
 
     def _as_set(self, still: Still) -> Still:
         """A card mixes kinds of file, so a palette that is set describes only the 8-bit ones."""
@@ -106,7 +104,7 @@ class ShotExaminer:
 
 
 def _read_as_filed(path: Path) -> Still:
-    """A job's folder may be called thermal too, but its RGB pictures are larger."""
+    """A small picture in a folder called thermal is thermal. RGB pictures there are larger."""
     still = read_still(path)
     small = max(still.pixels.shape) <= LARGEST_THERMAL_SIDE
     if still.camera == "rgb" and small and is_filed_as_thermal(path):
@@ -123,9 +121,3 @@ def _pixels_to_keep(still: Still, find: Finder, sightings: list[Sighting]) -> Ar
     if isinstance(find, ThermalFinder):
         return standard_pixels(find.heat)
     return still.pixels if sightings else None
-
-
-def _doubts(still: Still, find: Finder, sightings: list[Sighting]) -> list[str]:
-    problems = find.problems() if isinstance(find, ThermalFinder) else []
-    blind = not sightings and Detail(still.pixels).blind
-    return [problem.detail for problem in problems] + [SHOWS_NOTHING] * blind
