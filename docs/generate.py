@@ -2,7 +2,7 @@
 
 import inspect
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,16 @@ from pydantic import BaseModel
 
 from emberhawk.cli.app import app
 from emberhawk.settings import Settings
+from emberhawk.settings.cameras import CameraSettings
 
 DOCS = Path(__file__).parent
 BOUNDS = {
     "minimum": "from",
     "exclusiveMinimum": "over",
-    "maximum": "to",
+    "maximum": "up to",
     "exclusiveMaximum": "under",
 }
+COUNTS = {"maxLength": "characters", "maxItems": "items"}
 SETTINGS_INTRODUCTION = """# Settings
 
 `--config` names a TOML file in UTF-8, of up to 1 MiB. Paths in it count from its own folder, and
@@ -36,7 +38,12 @@ FOOTER = "`python docs/generate.py` writes this page from the code."
 def settings_page() -> str:
     parts = [SETTINGS_INTRODUCTION, _keys_table(Settings)]
     for name, section in _sections(Settings).items():
-        parts += [f"## `[{name}]`", inspect.getdoc(section) or "", _keys_table(section)]
+        meaning = inspect.getdoc(section) or ""
+        shared: Collection[str] = ()
+        if name == "thermal":
+            meaning += " It has the keys of [`[rgb]`](#rgb), and these."
+            shared = CameraSettings.model_fields.keys() - {"kind"}
+        parts += [f"## `[{name}]`", meaning, _keys_table(section, shared)]
     return "\n\n".join([*parts, FOOTER]) + "\n"
 
 
@@ -57,11 +64,11 @@ def _sections(model: type[BaseModel]) -> dict[str, type[BaseModel]]:
     return {n: k for n, k in kinds.items() if inspect.isclass(k) and issubclass(k, BaseModel)}
 
 
-def _keys_table(model: type[BaseModel]) -> str:
+def _keys_table(model: type[BaseModel], left_out: Collection[str] = ()) -> str:
     rows = [
         [f"`{key}`", _shown(schema.get("default")), _values(schema), schema["description"]]
         for key, schema in model.model_json_schema()["properties"].items()
-        if key not in _sections(model)
+        if key not in (*_sections(model), *left_out)
     ]
     return _table(["Key", "Default", "Values", "Meaning"], rows)
 
@@ -74,6 +81,7 @@ def _values(schema: dict[str, Any]) -> str:
     if choices := schema.get("enum") or ([schema["const"]] if "const" in schema else []):
         return ", ".join(f"`{choice}`" for choice in choices)
     bounds = [f"{word} {schema[key]:,.10g}" for key, word in BOUNDS.items() if key in schema]
+    bounds += [f"of up to {schema[key]:,} {unit}" for key, unit in COUNTS.items() if key in schema]
     kinds = {"string": "text", "boolean": "true or false", "array": "a list", "null": ""}
     return " ".join([kinds.get(schema["type"], schema["type"]), *bounds])
 
@@ -93,7 +101,7 @@ def _metavar(argument: Any) -> str:
 def _option_row(option: Any) -> list[str]:
     name = " ".join(filter(None, [option.opts[0], option.metavar]))
     default = "required" if option.required else "" if option.is_flag else _shown(option.default)
-    ends = {"from": option.min, "to": option.max}
+    ends = {"from": option.min, "up to": option.max}
     bounds = " ".join(f"{word} {end:,.10g}" for word, end in ends.items() if end is not None)
     return [f"`{name}`", default, bounds, option.help or ""]
 

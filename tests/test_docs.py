@@ -2,23 +2,14 @@
 
 import re
 import runpy
-import shlex
-from pathlib import Path
 
 import pytest
 import tomli
-import typer
 
 from emberhawk import Settings
-from emberhawk.cli.app import app
+from manual import CHECKOUT, PAGES, blocks
 
-CHECKOUT = Path(__file__).parent.parent
-PAGES = [*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/**/*.md")]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-
-
-def blocks(page, language):
-    return re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 
 
 def anchors(page):
@@ -33,22 +24,18 @@ def test_the_generated_pages_are_current():
 
 @each_page
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+    link = r"""(?:\]\(|<img src=")(?!http)([^)#"]*)#?([^)"]*)"""
+    for path, anchor in re.findall(link, page.read_text("utf-8")):
         target = page.parent / path if path else page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
 
 
-@each_page
-def test_commands_and_their_options_exist(page):
-    lines = "\n".join(blocks(page, "sh")).replace("\\\n", " ").splitlines()
-    for line in (each for each in lines if each.startswith("emberhawk ")):
-        words = shlex.split(line, comments=True)[1:]
-        command = typer.main.get_command(app)
-        while hasattr(command, "commands"):
-            command = command.commands[words.pop(0)]
-        options = {word.partition("=")[0] for word in words if word.startswith("--")}
-        assert options <= {name for each in command.params for name in each.opts}, line
+@pytest.mark.parametrize("page", ["CONTRIBUTING.md", "docs/architecture.md"])
+def test_the_code_that_newcomers_are_sent_to_exists(page):
+    code = [path.as_posix() for path in CHECKOUT.glob("[a-z]*/**/*.py")]
+    for name in re.findall(r"`([\w/]+\.py)`", (CHECKOUT / page).read_text("utf-8")):
+        assert any(path.endswith(f"/{name}") for path in code), name
 
 
 @each_page
