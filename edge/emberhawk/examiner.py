@@ -11,6 +11,7 @@ from emberhawk.settings import Settings
 from emberhawk.settings.cameras import Encoding
 from emberhawk.settings.perception import GateSettings
 
+NO_SKY_UNDER_DEG = -45  # a thermal camera that is pitched down further shows only ground
 SHOWS_NOTHING = "nothing can be made out"
 
 
@@ -25,7 +26,15 @@ class StillExaminer:
         if still.camera == "thermal":
             still.check_reader(self._settings.thermal)
             check_unit([still.pixels], self._settings.thermal.encoded_as(still.encoding))
-        return self.finder(still.camera, still.encoding)(still.pixels)
+        return self.finder_for(still)(still.pixels)
+
+    def finder_for(self, still: Still) -> Finder:
+        """The finder of this still's kind and encoding, told whether the sun could be in view."""
+        finder = self.finder(still.camera, still.encoding)
+        if isinstance(finder, ThermalFinder):
+            gimbal = still.tags.gimbal
+            finder.may_see_sky = not (gimbal and gimbal[1] < NO_SKY_UNDER_DEG)
+        return finder
 
     def finder(self, camera: Camera, encoding: Encoding | None = None) -> Finder:
         return self.models(camera, encoding).finders[camera]

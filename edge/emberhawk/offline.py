@@ -154,7 +154,7 @@ class StillDetector:
             sightings = self._examiner(still)
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
-        finder = self._examiner.finder(still.camera, still.encoding)
+        finder = self._examiner.finder_for(still)
         for doubt in doubts_about(still, finder, sightings):
             log.warning("%s: %s", path, doubt)
         name = str(path).encode(errors="replace").decode()  # JSON cannot hold undecodable bytes

@@ -176,8 +176,10 @@ class Pipeline:
         return min(times)
 
     def problems(self) -> list[Problem]:
-        """Why any camera cannot see, though its frames arrive."""
-        return [problem for observer in self.observers.values() for problem in observer.problems()]
+        """Why a camera cannot see though its frames arrive, or why fires lack their details."""
+        observers = self.observers.values()
+        of_cameras = [problem for observer in observers for problem in observer.problems()]
+        return [*of_cameras, *self.fires.problems()]
 
     def looks_of_kind(self, kind: Kind) -> int:
         return sum(count for camera, count in self.looks.items() if self._kind_of(camera) == kind)

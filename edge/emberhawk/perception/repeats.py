@@ -10,10 +10,13 @@ from emberhawk.geo.earth import offset
 from emberhawk.geo.view import View
 
 # A lossy encoder never repeats exactly. Its pictures are alike if no pixel differs by more than
-# this, and all of them by far less than a small shift would make them.
-ENCODER_NOISE, SHIFT, SHARE_OF_SHIFT = 48, 0.02, 0.3
-# Travel that must change the picture: more than a GPS wanders, and this share of the range.
-TRAVEL_M, TRAVEL_SHARE = 8.0, 0.08
+# its noise, and all of them by far less than a small shift would make them.
+ENCODER_NOISE = 48
+SHIFT = 0.02  # of the picture's width
+SHARE_OF_SHIFT = 0.3
+# Travel that must change the picture.
+TRAVEL_M = 8.0  # more than a GPS wanders
+TRAVEL_SHARE = 0.08  # of the range
 SHUTTER_S = 3.5  # a thermal camera repeats a frame for up to 3 s while it calibrates itself
 
 

@@ -167,8 +167,8 @@ class ThermalSettings(CameraSettings):
     )
     fire_celsius: float = Field(
         default=120,
-        description="From this reading on, a pixel is fire. Keep it under the camera's clip, "
-        "which is often 140 °C.",
+        description="From this reading on, a pixel is fire. So is one at the camera's clip, if "
+        "that is over `warm_celsius`.",
     )
     warm_celsius: float = Field(
         default=80,

@@ -67,7 +67,7 @@ class PhotographExaminer:
         except InputError as error:  # it would be the same for the whole card
             raise InputError(f"{file}: {error}") from None
         models = self._examiner.models(still.camera, still.encoding)
-        find = models.finders[still.camera]
+        find = self._examiner.finder_for(still)
         try:
             sightings = find(still.pixels)
         except InputError as error:
