@@ -84,12 +84,13 @@ def test_only_a_place_that_changes_stirs(flickering):
 
 
 class Doubting(BlueEyed):
-    """Its verifier gives every crop the same log-odds, and its detector is blind at first."""
+    """Its verifier gives every crop the same log-odds, and its detector can be blind or faint."""
 
-    def __init__(self, log_odds, blind_looks=0):
+    def __init__(self, log_odds, blind_looks=0, share=1):
         super().__init__()
         self.log_odds = log_odds
         self.blind_looks = blind_looks
+        self.share = share
 
     def load(self, bundle, graph, weights):
         if graph == "verifier":
@@ -98,7 +99,9 @@ class Doubting(BlueEyed):
 
     def boxes(self, image):
         rows = super().boxes(image)
-        rows[4] *= rows[2] >= 25  # only a tile at the camera's own resolution shows it
+        rows[4] *= self.share * (
+            rows[2] >= 25
+        )  # only a tile at the camera's own resolution shows it
         self.blind_looks -= bool(rows[4].any())
         return rows * (self.blind_looks < 0)
 
@@ -127,3 +130,8 @@ def test_a_still_thing_needs_a_higher_score_and_a_changing_one_a_lower(
 @pytest.mark.parametrize("flickering", [False, True])
 def test_a_fire_that_the_first_looks_miss_is_looked_at_again_if_it_stirs(flickering):
     assert announces(flickering, Doubting(9, blind_looks=2), seconds=3) == flickering
+
+
+@pytest.mark.parametrize("flickering", [False, True])
+def test_a_faint_proposal_is_judged_only_where_something_stirs(flickering):
+    assert announces(flickering, Doubting(12, share=0.1)) == flickering

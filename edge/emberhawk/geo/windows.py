@@ -30,11 +30,15 @@ def shared_area(a: Box, b: Box) -> float:
 
 @dataclass(frozen=True)
 class Window:
-    """A box that the detector is shown, with `shrink` frame pixels across one of its own."""
+    """A box that the detector is shown, with `shrink` frame pixels across one of its own.
+
+    `aim` is the suspect that it was chosen for, if any.
+    """
 
     box: tuple[int, int, int, int]
     shrink: float
     whole: bool = False
+    aim: Box | None = None
 
     def holds(self, point: Array) -> bool:
         left, top, right, bottom = self.box
@@ -84,11 +88,11 @@ class Tiling:
         inner: Array = np.maximum(size - 2 * MARGIN * shrink, size / 2)
         return inner
 
-    def tile_at(self, centre: Array, shrink: int) -> Window:
+    def tile_at(self, centre: Array, shrink: int, aim: Box | None = None) -> Window:
         """As near to this centre as the frame's edges allow."""
         size = self.tile_size(shrink)
         left, top = (centre - size / 2).clip(0, self.frame - size).round().astype(int).tolist()
-        return Window((left, top, left + int(size[0]), top + int(size[1])), shrink)
+        return Window((left, top, left + int(size[0]), top + int(size[1])), shrink, aim=aim)
 
     def everything(self) -> list[Window]:
         """The whole frame, and tiles that cover it at each resolution, coarsest first."""

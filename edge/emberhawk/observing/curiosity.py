@@ -3,11 +3,9 @@
 import math
 from dataclasses import dataclass
 
-import numpy as np
-
 from emberhawk.fires.tracks import Track
 from emberhawk.frames import Array, Frame
-from emberhawk.geo.windows import Tiling, Window
+from emberhawk.geo.windows import Tiling, Window, shared_area
 from emberhawk.perception.stirs import Stir, StirFinder
 
 SHARE = 0.3  # of the sweep's budget, at most
@@ -68,16 +66,13 @@ class Curiosity:
         return self._places[-1]
 
     def _is_tracked(self, stir: Stir, tracks: list[Track]) -> bool:
-        boxes = (np.array(track.sighting_now(self._tiling.frame).box) for track in tracks)
-        reach = stir.width / 2
-        return any(
-            (box[:2] - reach <= stir.centre).all() and (stir.centre <= box[2:] + reach).all()
-            for box in boxes
-        )
+        size = self._tiling.frame
+        return any(shared_area(stir.box, track.sighting_now(size).box) for track in tracks)
 
     def _tile(self, stir: Stir, tries: int) -> Window:
         shrinks = self._tiling.shrinks
         fitting = [s for s in shrinks if stir.width <= FILLS * self._tiling.inner_size(s).max()]
         first = fitting[0] if fitting else shrinks[-1]
         nearest_first = sorted(shrinks, key=lambda shrink: abs(shrink - first))[:2]
-        return self._tiling.tile_at(stir.centre, nearest_first[tries % len(nearest_first)])
+        shrink = nearest_first[tries % len(nearest_first)]
+        return self._tiling.tile_at(stir.centre, shrink, stir.box)

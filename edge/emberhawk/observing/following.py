@@ -48,7 +48,9 @@ class Follower:
             if len(tiles) >= most:
                 break
             if not any(track.would_show_in(tile, size) for tile in chosen + tiles):
-                tiles.append(self._tiling.tile_at(track.centre_px(size), int(track.window.shrink)))
+                centre = track.centre_px(size)
+                aim = track.sighting_now(size).box
+                tiles.append(self._tiling.tile_at(centre, int(track.window.shrink), aim))
         return tiles
 
 

@@ -1,18 +1,20 @@
 """The YOLOv8-ECA detector: flame and smoke in an RGB frame."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from emberhawk.frames import Array
-from emberhawk.geo.windows import Window, area
+from emberhawk.geo.windows import Window, area, shared_area
 from emberhawk.messages import Sighting
 from emberhawk.perception.tensors import Pair, letterbox
-from emberhawk.runtime.backend import Backend, Network
+from emberhawk.runtime.backend import Backend
 from emberhawk.runtime.bundle import Bundle
 
+FAINT_SHARE = 0.1  # of the least score, for the place that a tile was aimed at
 MAX_BOXES = 300
 CLASS_SHIFT = 1e5  # pixels: boxes of two classes then never overlap
 
@@ -66,22 +68,33 @@ class Detector:
 
     def in_windows(self, bgr: Array, windows: list[Window]) -> list[list[Sighting]]:
         """For each window, its boxes in the frame's pixels, best first."""
-        cuts = [window.cut(bgr) for window in windows]
-        if self._batch_network is None or len(cuts) < 2:
-            found = [self(cut) for cut in cuts]
-        else:
-            found = []
-            for start in range(0, len(cuts), len(self._batch)):
-                found += self._in_batch(self._batch_network, cuts[start : start + len(self._batch)])
-        return [_moved(own, window) for own, window in zip(found, windows, strict=True)]
+        outputs = self._outputs([window.cut(bgr) for window in windows])
+        pairs = zip(windows, outputs, strict=True)
+        return [self._proposals(window, *output) for window, output in pairs]
 
-    def _in_batch(self, network: Network, cuts: list[Array]) -> list[list[Sighting]]:
-        fitted = [
-            Fitted(self._batch, *letterbox(cut, planes), cut.shape[1::-1])
-            for cut, planes in zip(cuts, self._batch, strict=False)
-        ]
-        raws = network({"image": self._batch})["boxes"]
-        return [self.read(raw, each) for raw, each in zip(raws, fitted, strict=False)]
+    def _proposals(self, window: Window, raw: Array, fitted: Fitted) -> list[Sighting]:
+        """A tile aimed at a suspect proposes even a faint box there, if it has no other."""
+        found = _moved(self.read(raw, fitted), window)
+        aim = window.aim
+        if aim is None or any(shared_area(each.box, aim) for each in found):
+            return found
+        faint = _moved(self.read(raw, fitted, FAINT_SHARE * self._min_score), window)
+        return found + [each for each in faint if shared_area(each.box, aim)][:1]
+
+    def _outputs(self, cuts: list[Array]) -> Iterator[tuple[Array, Fitted]]:
+        """The network's output for each picture. Each is good only until the next is asked for."""
+        if self._batch_network is None or len(cuts) < 2:
+            for cut in cuts:
+                fitted = self.fit(cut)
+                yield self.infer(fitted), fitted
+            return
+        for start in range(0, len(cuts), len(self._batch)):
+            batch = [
+                Fitted(self._batch, *letterbox(cut, planes), cut.shape[1::-1])
+                for cut, planes in zip(cuts[start:], self._batch, strict=False)
+            ]
+            raws = self._batch_network({"image": self._batch})["boxes"]
+            yield from zip(raws, batch, strict=False)
 
     def fit(self, bgr: Array) -> Fitted:
         """The next call overwrites the tensor."""
@@ -91,9 +104,10 @@ class Detector:
         raw: Array = self._network({"image": fitted.tensor})["boxes"][0]
         return raw
 
-    def read(self, raw: Array, fitted: Fitted) -> list[Sighting]:
+    def read(self, raw: Array, fitted: Fitted, least: float | None = None) -> list[Sighting]:
         """Few boxes pass the least score, and for so few, lists are faster than arrays."""
-        rows = raw.T[raw[4:].max(0) > self._min_score].tolist()
+        least = self._min_score if least is None else least
+        rows = raw.T[raw[4:].max(0) > least].tolist()
         rows = [row for row in rows if math.isfinite(sum(row))]  # FP16 can overflow
         scores = [max(row[4:]) for row in rows]
         kinds = [row.index(score, 4) - 4 for row, score in zip(rows, scores, strict=True)]

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from emberhawk.frames import Array
-from emberhawk.geo.windows import size_of
+from emberhawk.geo.windows import Box, size_of
 from emberhawk.perception.change import unexplained
 
 CELLS = 480  # across the picture, at most
@@ -28,6 +28,12 @@ class Stir:
 
     centre: Array
     width: float
+
+    @property
+    def box(self) -> Box:
+        x, y = self.centre.tolist()
+        half = self.width / 2
+        return x - half, y - half, x + half, y + half
 
 
 @dataclass
