@@ -80,6 +80,7 @@ def inputs(tmp_path_factory):
     thermal_folder(folder / "thermal", count=27)
     write_grid(folder / "card", World(fires=(Blaze(2, 3, 0.25, 200),)), [(0, 0, 0), (0, 8, 0)])
     assert emberhawk("survey", "card", "--out", "flights", cwd=folder).returncode == 0
+    shutil.copytree(folder / "flights", folder / "job")
     return folder
 
 
@@ -138,12 +139,22 @@ def test_a_guides_commands_run(guide, desk):
                 run_to_the_end(arguments)
 
 
+def make_empty_files(arguments):
+    """Some options check that their file or folder exists."""
+    for path in (Path(word) for word in arguments if re.fullmatch(r"\w[\w./-]*", word)):
+        (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
+        path.touch()
+
+
 @pytest.mark.parametrize("page", [each for each in PAGES if commands(each)], ids=lambda p: p.name)
-def test_every_command_parses(page):
+def test_every_command_parses(page, tmp_path, monkeypatch):
     """Its options exist, their values are in range, and nothing that it needs is left out."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EMBERHAWK_DATA", str(tmp_path))
     for program, *arguments in commands(page):
         (script,) = entry_points(group="console_scripts", name=program)
         command = typer.main.get_command(import_module(script.module).app)
         while hasattr(command, "commands"):
             command = command.commands[arguments.pop(0)]
+        make_empty_files(arguments)
         command.make_context(program, arguments)

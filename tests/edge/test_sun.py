@@ -6,12 +6,13 @@ from datetime import datetime, timezone
 import numpy as np
 import pytest
 
-from emberhawk import load_settings
+from emberhawk import StillDetector, load_settings
 from emberhawk.geo.sun import sun_direction
 from emberhawk.perception.models import load_models
 from emberhawk.sim.flight import straight
 from emberhawk.sim.world import World
 from flying import Aircraft
+from photographs import write_photograph, xmp_of
 from scenes import celsius
 from scripted import seen
 
@@ -71,3 +72,9 @@ def test_a_fire_amid_cold_water_is_not_the_sun_when_the_camera_looks_down(pitch,
     )
     aircraft.pipeline.models = load_models(aircraft.settings, ["thermal"])
     assert len(aircraft.fly(straight(world.point(0, 0, 100), 0, 0, 0), 2).fires()) == fires
+
+
+@pytest.mark.parametrize(("pitch", "found"), [(-90, 1), (0, 0)])
+def test_nor_is_it_in_a_photograph_that_was_taken_looking_down(tmp_path, pitch, found):
+    path = write_photograph(tmp_path / "a.tiff", skyline((80, 50)), xmp=xmp_of(60, (0, pitch, 0)))
+    assert len(StillDetector(load_settings())(path).objects) == found

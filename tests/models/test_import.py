@@ -272,11 +272,12 @@ def test_a_class_of_videos_takes_in_all_its_subfolders(run, source, ours, names)
 def test_recorded_flights_give_a_frame_a_second_in_degrees(run, source, ours):
     for name, fires in (("train/burn/a.mcap", [(200, 90)]), ("train/false-alarm/a.mcap", [])):
         (source / name).parent.mkdir(parents=True)
-        writer = RecordingWriter(source / name, {"thermal": {"encoding": "centikelvin"}})
+        kept = {"thermal": {"encoding": "centikelvin"}, "cameras": {"zoom": {"kind": "rgb"}}}
+        writer = RecordingWriter(source / name, kept)
         counts = np.uint16(celsius(fires) * 100 + 27_315)
         for index in range(5):
-            for camera, pixels in (("rgb", meadow()), ("thermal", counts)):
-                writer.add(camera, Recorded(index / 2, index, encode_frame(camera, pixels)))
+            writer.add("zoom", Recorded(index / 2, index, encode_frame("rgb", meadow())))
+            writer.add("thermal", Recorded(index / 2, index, encode_frame("thermal", counts)))
         writer.close()
     assert run("flights", "--fire", "burn").returncode == 0
     found = [(pair.burning, round(pair.heat().values.max())) for pair in pairs(ours, "train")]

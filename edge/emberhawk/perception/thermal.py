@@ -20,7 +20,9 @@ CLIPPED_PIXELS = 3  # this many at exactly the frame's maximum is no coincidence
 CLIP_TOLERANCE = 0.5  # clipped readings scatter a little under the top
 TAIL_CELSIUS = 2.0  # readings pile up at a clip, and tail off towards a warm roof's hottest
 # A fire pushes the ground towards the cold end of the range, which in black-hot video is white.
-MAYBE_BLACK_HOT, SURELY_BLACK_HOT = 110, 190  # the frame's median level
+# Of the frame's median level.
+MAYBE_BLACK_HOT = 110
+SURELY_BLACK_HOT = 190
 BLACK_HOT_LOOKS = 60  # how long that problem outlasts its evidence
 BLACK_HOT = (
     'a dark patch looks like fire in black-hot video; set encoding to "black-hot" or "white-hot"'

@@ -11,6 +11,7 @@ from emberhawk.capture.thermal import decode_heat, standard_pixels
 from emberhawk.errors import InputError
 from emberhawk.frames import Array, Frame
 from emberhawk.recordings import open_flight
+from emberhawk.settings.cameras import ThermalSettings
 from emberhawk.storage.recording import SUFFIX
 from emberhawk_models.datasets.importing.classes import ClassNames
 from emberhawk_models.datasets.importing.items import (
@@ -46,14 +47,15 @@ def _written_frames(path: Path, folder: Path, burning: bool) -> Iterator[tuple[P
     """Each frame's file, and its folder in our layout."""
     flight = open_flight(path)
     for camera, source in flight.sources.items():
+        own = flight.settings.camera(camera)
         for frame in _spaced(source.frames):
             stem = f"{path.stem}-{camera}-{frame.index:06d}"
-            if camera == "rgb":
+            if not isinstance(own, ThermalSettings):
                 file = _write(folder / f"{stem}.jpg", frame.pixels)
                 yield file, AERIAL_FIRE if burning else AERIAL_CLEAR
                 continue
             try:
-                pixels = standard_pixels(decode_heat(frame.pixels, flight.settings.thermal))
+                pixels = standard_pixels(decode_heat(frame.pixels, own))
             except InputError as error:
                 raise InputError(f"{path}: thermal frame {frame.index}: {error}") from None
             in_degrees = pixels.dtype == np.float32
