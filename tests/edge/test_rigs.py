@@ -30,9 +30,9 @@ from running import PATIENCE_S, free_port
 from scenes import meadow, write_video
 
 WORLD = World(fires=(Blaze(3, 18, 5),))
-FLIGHT = straight(WORLD.point(0, 0, 100), heading=0, speed=0)
+FLIGHT = straight(WORLD.point(0, 0, 100), heading=0, speed=0, sway_deg=0)
 FPS = 5
-# The field of view and the tilt. The fire is off centre in one picture, and central in the other.
+# The field of view and the tilt.
 LENSES = {"rgb": (60, -90), "zoom": (25, -80)}
 ZOOM = {"kind": "rgb", "hfov_deg": 25, "mount": {"pitch_deg": -80}}
 
