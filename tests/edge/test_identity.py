@@ -115,7 +115,7 @@ def test_on_a_hillside_with_no_terrain_file_heights_come_from_several_views(slop
     aircraft = Aircraft(world, camera="thermal", draw=draw, mount=mount, thermal=UNMEASURED)
     for start, heading, bias in [(180, 0, BIAS), (700, 180, OTHER_BIAS)]:
         flight = lane(0, start, heading, 15, max(height, 20), world)
-        aircraft.fly(flight, 23, bias, extra=lambda t: HOME)
+        aircraft.fly(flight, 23, bias, extra=lambda t: HOME, fps=2.5)
     assert [fire.id for fire in aircraft.fires()] == [1, 2]
     for blaze in world.fires:
         fire = nearest(aircraft, blaze)
@@ -169,7 +169,7 @@ def test_video_that_lags_by_an_unmeasured_delay_doubles_no_spot(profile, lag_s):
     world = replace(FLAT, fires=tuple(Blaze(*place, 1) for place in places))
     aircraft = Aircraft(world, profile=profile, rgb=UNMEASURED)
     for flight in (lane(0, -50, 0, 12), lane(0, 200, 180, 12)):
-        aircraft.fly(flight, 21, BIAS, lag_s=lag_s)
+        aircraft.fly(flight, 21, BIAS, lag_s=lag_s, fps=2.5)
         assert len(aircraft.fires()) == 4
         for blaze in world.fires:
             fire = nearest(aircraft, blaze)

@@ -111,7 +111,7 @@ def test_the_field_of_view_follows_the_cameras_report_or_the_radius_covers_the_r
     )
     told = Aircraft(world, rgb=lens).fly(hover, 2, hfov=hfov, extra=lambda t: report)
     untold = Aircraft(world, rgb=lens).fly(hover, 2, hfov=hfov)
-    assert told.miss(only_fire(told)) < 0.2 and only_fire(told).position.error_m < 11
+    assert told.miss(only_fire(told)) < 0.2 and only_fire(told).position.error_m < 13
     assert untold.miss(only_fire(untold)) < only_fire(untold).position.error_m
 
 

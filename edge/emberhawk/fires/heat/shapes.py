@@ -26,7 +26,9 @@ MOST_TRIES = 20
 PRECISION_DEG = 1e-7
 THINNEST_M = 0.9  # half the width of a front that is one cell thick
 EXCESS_M = 0.7  # any hot pixel makes its whole cell burn
-OUTSIDE_CELLS = (3, 5)  # the edge was seen if the ground at either distance outside it was
+OUTSIDE_CELLS = 3  # the edge was seen if the ground this far outside it was
+LEAST_UNSEEN_CELLS = 3  # a shorter stretch counts only where it ends a thin front
+TIP_CELLS = 2  # a front ends this near to the ground that was never seen
 STALE_OUTSIDE_S = 120  # ground outside that was last seen this long before the inside is unseen
 LEAST_INTENSE_M2 = 40.0
 SCATTER_GAP_M = 20.0  # heat with gaps up to this is one patch
@@ -46,7 +48,7 @@ def shape_of(
         outline=_geometry(outline, plane),
         area_m2=round(outline.area * plane.stretch_at(marker[0])),
         marker=_moved_inside(marker, outline, plane),
-        unseen_edge=_unseen_edge(outline, window, cells, plane),
+        unseen_edge=_unseen_edge(outline, window, cells, inside, plane),
         heat=_heat_classes(outline, window, cells, inside, plane),
         growth=growth_of(window, cells, inside, heat_map.clock, error_m),
     )
@@ -79,7 +81,7 @@ def _window_for(outline: BaseGeometry) -> CellWindow:
     bounds = np.reshape(outline.bounds, (2, 2)) / CELL_M
     longest = float(np.ptp(bounds, axis=0).max())
     step = min(2 ** math.ceil(math.log2(max(longest / MOST_CELLS, 1))), TILE)
-    margin = math.ceil(SCATTER_GAP_M / CELL_M / step + max(OUTSIDE_CELLS))
+    margin = math.ceil(SCATTER_GAP_M / CELL_M / step + OUTSIDE_CELLS)
     low = np.floor(bounds[0] / step).astype(int) - margin
     high = np.ceil(bounds[1] / step).astype(int) + margin
     east, north = (low * step).tolist()
@@ -99,9 +101,10 @@ def _moved_inside(
 
 
 def _unseen_edge(
-    outline: BaseGeometry, window: CellWindow, cells: Array, plane: Plane
+    outline: BaseGeometry, window: CellWindow, cells: Array, within: Array, plane: Plane
 ) -> Geometry | None:
     """Where the ground just outside was never seen, or not since the heat inside it was."""
+    at_limit = _beside_unseen_ground(cells, within)
     lines = []
     for part in polygons(outline):
         clockwise = shapely.geometry.polygon.orient(part, -1).exterior
@@ -109,14 +112,26 @@ def _unseen_edge(
         steps = np.diff(points, axis=0)
         outward = steps[:, ::-1] * [-1, 1] / np.hypot(*steps.T).clip(1e-9)[:, None]
         middles = points[:-1] + steps / 2
-        beyond = (middles + outward * each * window.cell_m for each in OUTSIDE_CELLS)
-        outside = np.max([_seen_at(each, window, cells) for each in beyond], axis=0)
+        outside = _seen_at(middles + outward * OUTSIDE_CELLS * window.cell_m, window, cells)
         inside = _seen_at(middles - outward * window.cell_m, window, cells)
-        unseen = np.flatnonzero((outside == 0) | (outside < inside - STALE_OUTSIDE_S))
+        columns, rows = window.cells(middles).T
+        stale = outside < inside - STALE_OUTSIDE_S
+        unseen = np.flatnonzero((outside == 0) | stale | at_limit[rows, columns])
         lines += np.stack([points[unseen], points[unseen + 1]], 1).tolist()
     joined = shapely.get_parts(shapely.line_merge(shapely.MultiLineString(lines)))
-    kept = [line for line in joined if line.length > THINNEST_M]
+    kept = []
+    for line in joined:
+        columns, rows = window.cells(shapely.get_coordinates(line)).T
+        if line.length > LEAST_UNSEEN_CELLS * window.cell_m or at_limit[rows, columns].any():
+            kept.append(line)
     return _geometry(shapely.MultiLineString(kept).simplify(0.01), plane) if kept else None
+
+
+def _beside_unseen_ground(cells: Array, within: Array) -> Array:
+    """The cells near ground outside the outline that was never seen, apart from mere specks."""
+    never = (cells["seen_at"] == 0) & ~within
+    broad = ~widened(~never, TOUCHING_CELLS)
+    return widened(broad, TOUCHING_CELLS + TIP_CELLS)
 
 
 def _seen_at(metres: Array, window: CellWindow, cells: Array) -> Array:
