@@ -15,8 +15,10 @@ from emberhawk.capture.pictures import check_size
 from emberhawk.capture.thermal import ZERO_CELSIUS
 from emberhawk.frames import Array
 
-SEGMENT_MARK, SEGMENT_HEADER_BYTES = b"FLIR\0", 8
-COUNTS_RECORD, CAMERA_RECORD = 1, 32
+SEGMENT_MARK = b"FLIR\0"
+SEGMENT_HEADER_BYTES = 8
+COUNTS_RECORD = 1
+CAMERA_RECORD = 32
 ENTRY_BYTES = COUNTS_HEADER_BYTES = 32
 PLAUSIBLE_HFOVS_DEG = (3, 120)
 # The share of the air's moisture at saturation, as a polynomial in its temperature in °C.

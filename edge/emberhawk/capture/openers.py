@@ -44,7 +44,8 @@ def public_name(source: str) -> str:
 def open_video(source: str, settings: CameraSettings) -> cv2.VideoCapture:
     opener = {"path": _file, "url": _url, "device": open_device, "csi": _csi, "pipeline": _pipeline}
     capture = opener[source_kind(source)](source, settings)
-    width, height = capture.get(cv2.CAP_PROP_FRAME_WIDTH), capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
+    width = capture.get(cv2.CAP_PROP_FRAME_WIDTH)
+    height = capture.get(cv2.CAP_PROP_FRAME_HEIGHT)
     check_size(int(width), int(height), public_name(source))
     capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
     if isinstance(settings, ThermalSettings):

@@ -59,7 +59,8 @@ class Inbox:
             times = list(self._times)
         if not times:
             return CameraStatus(fps=0, age_s=None, dropped=0)
-        age, span = max(now - times[-1], 0), times[-1] - times[0]
+        age = max(now - times[-1], 0)
+        span = times[-1] - times[0]
         flowing = span > 0 and age <= max(SILENT_AFTER_S, span)
         fps = (len(times) - 1) / span if flowing else 0
         return CameraStatus(fps=round(fps, 1), age_s=round(age, 3), dropped=self._dropped)
@@ -118,7 +119,8 @@ class Reader(Thread):
 
     def _play(self, source: Source) -> None:
         self._patience = max(SILENT_AFTER_S, 2 / source.fps)
-        start, previous_t = time.monotonic(), -math.inf
+        start = time.monotonic()
+        previous_t = -math.inf
         for frame in source.frames:
             now = time.monotonic()
             self.alive_t = now if source.live else max(start + frame.t, now)

@@ -103,7 +103,8 @@ def _open_folder(camera: Camera, folder: Path, fps: float, settings: CameraSetti
 
 
 def _some(frames: Iterator[Frame], name: str) -> Iterator[Frame]:
-    if (first := next(frames, None)) is None:
+    first = next(frames, None)
+    if first is None:
         raise InputError(f"{name}: holds no readable frame")
     yield first
     yield from frames

@@ -55,7 +55,8 @@ def read_tags(header: Image.Image) -> Tags:
         exif = dict(top) | top.get_ifd(IFD.Exif)
         gps = top.get_ifd(IFD.GPSInfo)
     except Exception:  # Pillow's errors for damaged tags share no narrower base
-        exif, gps = {}, {}
+        exif = {}
+        gps = {}
     packet = header.info.get("xmp") or exif.get(TIFF_XMP) or b""
     text = packet.decode(errors="replace") if isinstance(packet, bytes) else str(packet)
     xmp = dict(XMP_PROPERTY.findall(text))

@@ -26,7 +26,8 @@ TELEMETRY_ROWS = {(63, 80): 3, (122, 160): 2, (258, 320): 2, (514, 640): 2}
 NEIGHBOURS = np.array([[1, 1, 1], [1, 0, 1], [1, 1, 1]], np.uint8)
 # Optics spread any real spot: the best neighbour of a FLAME-T fire has 48% of its rise or more.
 DEAD_PIXEL_SHARE = 0.15
-GREY_TOLERANCE, COLOURED_SHARE = 20, 0.25  # leaves room for chroma noise and coloured overlays
+GREY_TOLERANCE = 20  # leaves room for chroma noise
+COLOURED_SHARE = 0.25  # and this for coloured overlays
 
 
 class StandardThermal(ThermalSettings):
@@ -55,13 +56,15 @@ def decode_heat(pixels: Array, settings: ThermalSettings) -> Heat:
             return Heat(_repair(sign * grey.astype(np.float32)), "count")
         return Heat(_repair(grey if sign > 0 else ~grey), "level")
     _check_depth(grey, encoding)
-    if encoding in FLOAT_SCALES and not (gaps := np.abs(grey) >= NO_DATA).all():
-        grey = np.where(gaps, np.nan, grey)
+    if encoding in FLOAT_SCALES:
+        gaps = np.abs(grey) >= NO_DATA
+        grey = grey if gaps.all() else np.where(gaps, np.nan, grey)
     values = _repair(grey)
     if encoding == "raw" and not settings.kelvin_scale:
         return Heat(values, "count")
     values = _in_celsius(values, encoding, settings)
-    coldest, hottest = float(values.min()), float(values.max())
+    coldest = float(values.min())
+    hottest = float(values.max())
     if hottest < IMPOSSIBLE[0] or coldest > IMPOSSIBLE[1]:
         raise InputError(
             f"as {encoding} all of it reads {coldest:.0f} to {hottest:.0f} °C; check the scale"
@@ -106,7 +109,8 @@ def _grey(pixels: Array, encoding: str) -> Array:
 def _repair(grey: Array) -> Array:
     """As floats, less what the scene did not cause: NaNs, telemetry rows and lone dead pixels."""
     values = grey.astype(np.uint8 if grey.dtype == np.uint8 else np.float32, "C")  # bytes are quick
-    if not (valid := np.isfinite(values)).all():
+    valid = np.isfinite(values)
+    if not valid.all():
         if not valid.any():
             raise InputError("no pixel holds a number")
         values[~valid] = np.median(values[valid][::7])
@@ -120,7 +124,8 @@ def _repair(grey: Array) -> Array:
 
 
 def _paint_dead_pixels(values: Array) -> None:
-    neighbours, medians = cv2.dilate(values, NEIGHBOURS), cv2.medianBlur(values, 5)
+    neighbours = cv2.dilate(values, NEIGHBOURS)
+    medians = cv2.medianBlur(values, 5)
     peaks = np.flatnonzero(values > neighbours)
     peak, around, ground = (
         each.take(peaks).astype(float) for each in (values, neighbours, medians)

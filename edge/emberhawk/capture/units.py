@@ -71,7 +71,8 @@ def _readings(pixels: Array) -> Array:
 
 def _doubt(sample: Array) -> str | None:
     floats = sample.dtype.kind == "f"
-    coolest, median = sample[len(sample) // 50], sample[len(sample) // 2]
+    coolest = sample[len(sample) // 50]
+    median = sample[len(sample) // 2]
     if floats and coolest > WARMEST_GROUND:
         return (
             f"even its coolest ground reads {coolest:.0f}, so check the scale: "

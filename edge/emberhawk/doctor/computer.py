@@ -41,14 +41,16 @@ def check_clock(utc_offset: float | None) -> Finding:
     if utc_offset is None:
         text = "no GPS time, so messages carry no UTC and an incident never ends by itself"
         return warn("clock", text, "connect the autopilot, and give its GPS a view of the sky")
-    if abs(skew := time.time() - time.monotonic() - utc_offset) > MAX_SKEW_S:
+    skew = time.time() - time.monotonic() - utc_offset
+    if abs(skew) > MAX_SKEW_S:
         text = f"the board is {skew:+,.0f} s from GPS time, which affects only the log's dates"
         return warn("clock", text, "set the board's clock, or fit a battery for it")
     return ok("clock", "the board agrees with GPS time")
 
 
 def check_temperature(hot_celsius: float) -> Finding:
-    if (reading := board.temperature(hot_celsius)) is None:
+    reading = board.temperature(hot_celsius)
+    if reading is None:
         return ok("temperature", "this computer reports none")
     text = f"{reading.celsius:.0f} °C"
     if reading.headroom > WARM_DEGREES:

@@ -43,7 +43,8 @@ def check_bundle(settings: Settings) -> Finding:
 
 
 def check_backend(models: Models) -> Iterator[Finding]:
-    if len(packages := installed_packages()) > 1:
+    packages = installed_packages()
+    if len(packages) > 1:
         remedy = f"pip uninstall {' '.join(packages)}, then install only one of them"
         yield fail("backend", f"{' and '.join(packages)} overwrite each other", remedy)
     for name, error in models.passed_over.items():

@@ -18,7 +18,8 @@ log = logging.getLogger(__name__)
 
 def make_keys(folder: Path, name: str) -> tuple[Path, Path]:
     """Gives the public and the secret file. The secret comes last, and so marks a whole pair."""
-    public, secret = folder / f"{name}.key", folder / f"{name}.key_secret"
+    public = folder / f"{name}.key"
+    secret = folder / f"{name}.key_secret"
     if secret.exists():
         raise InputError(f"{secret}: exists; a new key would lock out everyone who has the old")
     folder.mkdir(parents=True, exist_ok=True)

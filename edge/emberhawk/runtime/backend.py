@@ -16,7 +16,7 @@ class BackendError(InputError):
 
 
 class NotInstalled(BackendError):
-    pass
+    """Its package is absent, so trying again cannot help."""
 
 
 class EngineMissing(BackendError):

@@ -11,7 +11,8 @@ from emberhawk.runtime.tensor_rt import TensorRt
 from emberhawk.settings.perception import BackendName, ModelSettings
 
 BACKENDS: tuple[BackendName, ...] = get_args(BackendName)
-WITH_ENGINES, CPU = BACKENDS[:2], BACKENDS[-1]
+WITH_ENGINES = BACKENDS[:2]
+CPU = BACKENDS[-1]
 
 
 def candidates(settings: ModelSettings) -> tuple[BackendName, ...]:

@@ -46,7 +46,8 @@ class Buffer:
     """A float32 tensor, in pinned host memory and on the GPU."""
 
     def __init__(self, cuda: Cuda, shape: tuple[int, ...]) -> None:
-        self._cuda, count = cuda, math.prod(shape)
+        self._cuda = cuda
+        count = math.prod(shape)
         self._pinned = int(cuda.owned(self, "cudaMallocHost", "cudaFreeHost", 4 * count))
         self.device = int(cuda.owned(self, "cudaMalloc", "cudaFree", 4 * count))
         memory = (ctypes.c_float * count).from_address(self._pinned)

@@ -34,7 +34,8 @@ def read_engine(path: Path) -> bytes:
         content = path.read_bytes()
     except OSError as error:
         raise EngineMissing(f"{path}: {error.strerror}") from None
-    digest, engine = content[:DIGEST_BYTES], content[DIGEST_BYTES:]
+    digest = content[:DIGEST_BYTES]
+    engine = content[DIGEST_BYTES:]
     if hashlib.sha256(engine).digest() != digest:
         raise EngineMissing(f"{path}: damaged")
     return engine

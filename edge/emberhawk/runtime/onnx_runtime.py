@@ -23,7 +23,8 @@ CPU, CUDA, TENSORRT = (f"{name}ExecutionProvider" for name in ("CPU", "CUDA", "T
 class OnnxRuntime:
     """On the CPU. It widens the FP16 weights to FP32 once, while loading."""
 
-    name, provider = "onnxruntime-cpu", CPU
+    name = "onnxruntime-cpu"
+    provider = CPU
 
     def __init__(self, threads: int = 1) -> None:
         if self.provider not in onnxruntime.get_available_providers():
@@ -53,7 +54,8 @@ class OnnxRuntime:
 class OnnxRuntimeCuda(OnnxRuntime):
     """ONNX Runtime on the GPU, with no engines to build."""
 
-    name, provider = "onnxruntime-cuda", CUDA
+    name = "onnxruntime-cuda"
+    provider = CUDA
 
 
 class OnnxRuntimeTensorRt(OnnxRuntime):
@@ -62,7 +64,8 @@ class OnnxRuntimeTensorRt(OnnxRuntime):
     The provider's own file names hold the TensorRT version and the GPU's architecture.
     """
 
-    name, provider = "onnxruntime-tensorrt", TENSORRT
+    name = "onnxruntime-tensorrt"
+    provider = TENSORRT
 
     def __init__(self, cache: Path) -> None:
         super().__init__()
@@ -103,7 +106,9 @@ class OnnxRuntimeTensorRt(OnnxRuntime):
 
 def fold_constants(bundle: Bundle, graph: str, weights: str, folder: Path) -> Path:
     """One file with plain FP32 weights inside it, which is what TensorRT builds from."""
-    model, _, folded = bundle.checked(graph), bundle.checked(weights), folder / Path(graph).name
+    model = bundle.checked(graph)
+    bundle.checked(weights)
+    folded = folder / Path(graph).name
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
     options.optimized_model_filepath = str(folded)

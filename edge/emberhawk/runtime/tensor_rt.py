@@ -49,7 +49,8 @@ class TensorRt:
     def load(self, bundle: Bundle, graph: str, weights: str) -> Network:
         path = self._cache.path(bundle, graph, weights)
         runtime = self._trt.Runtime(self._logger)
-        if (engine := runtime.deserialize_cuda_engine(read_engine(path))) is None:
+        engine = runtime.deserialize_cuda_engine(read_engine(path))
+        if engine is None:
             raise EngineMissing(f"{path}: this TensorRT cannot load it")
         return Engine(self._trt, self._cuda, runtime, engine)
 
@@ -57,7 +58,8 @@ class TensorRt:
         trt = self._trt
         builder = trt.Builder(self._logger)
         network = builder.create_network(0)
-        parser, config = trt.OnnxParser(network, self._logger), builder.create_builder_config()
+        parser = trt.OnnxParser(network, self._logger)
+        config = builder.create_builder_config()
         config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, WORKSPACE_BYTES)
         with TemporaryDirectory() as folder:
             model = fold_constants(bundle, graph, weights, Path(folder))
@@ -79,7 +81,8 @@ class Engine:
     def __init__(self, trt: Any, cuda: Cuda, runtime: Any, engine: Any) -> None:
         self._context = engine.create_execution_context()
         _require(self._context is not None, "make an execution context")
-        self._cuda, self._needed_by_context = cuda, (engine, runtime)
+        self._cuda = cuda
+        self._needed_by_context = (engine, runtime)
         self._stream = cuda.owned(self, "cudaStreamCreate", "cudaStreamDestroy")
         self._inputs: dict[str, Buffer] = {}
         self._outputs: dict[str, Buffer] = {}

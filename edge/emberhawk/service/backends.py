@@ -14,7 +14,8 @@ from emberhawk.runtime.choice import BACKENDS, CPU, open_backend
 from emberhawk.settings import Settings
 from emberhawk.settings.perception import BackendName
 
-FIRST_RETRY_S, LONGEST_RETRY_S = 5.0, 300.0
+FIRST_RETRY_S = 5.0
+LONGEST_RETRY_S = 300.0
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,8 @@ class IncidentSupervisor:
         self._undated = None
         if is_over(incident.last_active, now) or _is_bench_test(incident):
             today = self._writer.branch(ended=True)
-            if not (numbers := self._seen_since_start()):
+            numbers = self._seen_since_start()
+            if not numbers:
                 self._begin(Incident(today))
                 return
             self._carry_into(today, numbers, t)

@@ -113,7 +113,8 @@ class AutopilotFeed:
         return self._clock.ours(message.time_boot_ms / 1000, arrival)
 
     def _position(self, m: Any, t: float) -> None:
-        lat, lon = m.lat / 1e7, m.lon / 1e7
+        lat = m.lat / 1e7
+        lon = m.lon / 1e7
         if (lat or lon) and abs(lat) < 90 and not self._fix_lost:
             velocity = (m.vy / 100, m.vx / 100)
             self._poses.add_location(

@@ -16,8 +16,12 @@ from emberhawk.telemetry.onboard import Report, downward_range, home, position
 
 MAGIC = b"\xa3\x95\x80"
 WANTED = ["POS", "ATT", "GPS", "ORGN", "TERR", "RFND", "MNT", "PARM"]
-GPS_EPOCH_S, WEEK_S, LEAP_S = 315_964_800, 604_800, 18
-HOME_ORIGIN, TERRAIN_LOADED, RANGE_GOOD = 1, 2, 4
+GPS_EPOCH_S = 315_964_800
+WEEK_S = 604_800
+LEAP_S = 18
+HOME_ORIGIN = 1
+TERRAIN_LOADED = 2
+RANGE_GOOD = 4
 
 
 def read_dataflash(path: Path) -> Iterator[Report]:

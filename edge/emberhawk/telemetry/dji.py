@@ -106,7 +106,8 @@ def _on_earth(lat: float, lon: float) -> bool:
 
 def _place(text: str) -> tuple[str, str] | None:
     """As written, since the number of decimals tells how exact it is."""
-    lat, lon = _value(text, "latitude"), _value(text, "longitude", "longtitude")
+    lat = _value(text, "latitude")
+    lon = _value(text, "longitude", "longtitude")
     if gps := GPS.search(text):
         lat, lon = gps.group(1, 2) if _latitude_is_first(gps) else gps.group(2, 1)
     return (lat, lon) if lat and lon and _on_earth(float(lat), float(lon)) else None
@@ -134,7 +135,8 @@ def _home(text: str, here: Location) -> Place | None:
     """In whichever order puts it near the aircraft."""
     if not (home := HOME.search(text)):
         return None
-    first, second = float(home[1]), float(home[2])
+    first = float(home[1])
+    second = float(home[2])
     orders = [(first, second), (second, first)]
     nearer = min(orders, key=lambda place: math.dist(place, (here.lat, here.lon)))
     return nearer if _on_earth(*nearer) else None
@@ -150,7 +152,8 @@ def _aim(text: str) -> Aim | None:
 
 
 def _zoom(text: str) -> Zoom | None:
-    focal, digital = _value(text, "focal_len"), _value(text, "dzoom_ratio", "DZOOM")
+    focal = _value(text, "focal_len")
+    digital = _value(text, "dzoom_ratio", "DZOOM")
     ratio = float(digital or 1)
     ratio = max(ratio / WHOLE_ZOOM if ratio >= WHOLE_ZOOM else ratio, 1)
     in_tenths = focal is not None and "." not in focal
@@ -173,7 +176,8 @@ def _with_velocities(subtitles: list[Subtitle]) -> list[Subtitle]:
     for subtitle in subtitles:
         while subtitles[min(earlier + 1, len(subtitles) - 1)].t < subtitle.t - VELOCITY_OVER_S:
             earlier += 1
-        start, here = subtitles[earlier], subtitle.location
+        start = subtitles[earlier]
+        here = subtitle.location
         flown = offset(start.location.lat, start.location.lon, (here.lat, here.lon))
         velocity = tuple(flown / max(subtitle.t - start.t, 1e-3))
         result.append(replace(subtitle, location=replace(here, velocity=velocity)))

@@ -11,7 +11,8 @@ from typing import Any
 from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 LEAST_GAP_S = 0.035  # logs hold attitudes at up to 400 Hz
-AUTOPILOT_COMPONENT, GIMBAL_COMPONENT = 1, 154
+AUTOPILOT_COMPONENT = 1
+GIMBAL_COMPONENT = 154
 LEVEL = (1, 0, 0, 0)
 
 Report = tuple[float, str, dict[str, Any]]  # seconds since boot, a message's name, and its fields

@@ -16,9 +16,13 @@ from emberhawk.frames import Array
 from emberhawk.geo.earth import quaternion_rotation
 from emberhawk.telemetry.onboard import Report, downward_range, home, position
 
-POSITION, VELOCITY, HOME = "vehicle_global_position", "vehicle_local_position", "home_position"
-ATTITUDE, GIMBAL = "vehicle_attitude", "gimbal_device_attitude_status"
-GPS, RANGE = "vehicle_gps_position", "distance_sensor"
+POSITION = "vehicle_global_position"
+VELOCITY = "vehicle_local_position"
+HOME = "home_position"
+ATTITUDE = "vehicle_attitude"
+GIMBAL = "gimbal_device_attitude_status"
+GPS = "vehicle_gps_position"
+RANGE = "distance_sensor"
 
 Topics = dict[str, dict[str, Array]]
 

@@ -34,7 +34,8 @@ def open_transport(endpoint: str, only_sender: str | None = None) -> Transport:
         return Serial(port[1], int(port[2] or DEFAULT_BAUD))
     match = MAVLINK_NETWORK.fullmatch(endpoint)
     assert match, "the settings admit no other form"
-    kind, address = match[1], (match[2], int(match[3]))
+    kind = match[1]
+    address = (match[2], int(match[3]))
     listen = kind in MAVLINK_LISTENERS
     allowed = socket.gethostbyname(only_sender) if only_sender else None
     if kind.startswith("udp"):
