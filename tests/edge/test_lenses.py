@@ -64,6 +64,8 @@ def test_a_fisheye_is_undone_as_one(tmp_path, text):
         ("a.yaml", yaml.dump(ROS | {"camera_matrix": K.T.tolist()}), "transpose"),
         ("a.yaml", yaml.dump(ROS | {"image_width": "wide"}), "image_width"),
         ("a.yaml", yaml.dump(PLAIN | {"K": FLAT}), "distortion_coefficients"),
+        ("a.yaml", yaml.dump({"K": FLAT, "D": [-0.04, 0.02, -0.03, 0.01]}), "may be a fisheye's"),
+        ("a.json", '{"K": [1],\n"D": [2],\n"DIM"}', "line 3"),
         ("a.yaml", "K: &a [*a, *a]", "camera_matrix|damaged"),
     ],
 )

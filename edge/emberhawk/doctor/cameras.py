@@ -6,11 +6,10 @@ from emberhawk.capture.reader import Reader
 from emberhawk.doctor.finding import Finding, fail, ok, warn
 from emberhawk.errors import InputError
 from emberhawk.frames import Camera
+from emberhawk.geo.locator import CALIBRATED_KEYS
 from emberhawk.perception.blindness import Detail
 from emberhawk.perception.models import Models
 from emberhawk.settings.cameras import CameraSettings, section_of
-
-CALIBRATED_KEYS = {"delay_s", "yaw_offset_deg", "pitch_offset_deg", "roll_offset_deg"}
 
 
 def check_camera(reader: Reader, models: Models) -> Finding:
@@ -41,5 +40,5 @@ def check_calibration(camera: Camera, settings: CameraSettings) -> Finding:
     """`calibrate` prints all four keys, which nobody sets by eye."""
     if settings.model_fields_set >= CALIBRATED_KEYS:
         return ok("calibration", f"the {camera} camera's delay and angles are set")
-    text = f"the {camera} camera has never been calibrated, so fires may lie outside their circles"
+    text = f"the {camera} camera has never been calibrated, so radii are wide and spots may double"
     return warn("calibration", text, "record a few passes over a spot, and run emberhawk calibrate")

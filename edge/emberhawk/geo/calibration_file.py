@@ -40,6 +40,9 @@ PINHOLE_MODELS = ("plumbbob", "rationalpolynomial", "radtan", "radialtangential"
 FISHEYE_MODELS = ("equidistant", "equi", "fisheye", "kannalabrandt")
 PINHOLE_COUNTS = (4, 5, 8, 12, 14)
 FISHEYE_COUNTS = (4,)
+MODEL_KEYS = ("distortionmodel", "cameramodel", "modeltype")
+FISHEYE_KEYS = ("fisheyemodel", "fisheye")
+LARGEST_TANGENTIAL = 0.005  # a pinhole's third and fourth coefficients are smaller than this
 UNREAD_FORMATS = {
     ".pkl": "a pickle can run code",
     ".pickle": "a pickle can run code",
@@ -99,6 +102,8 @@ def _parse(path: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         where = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise InputError(f"damaged: {where}{error.problem}") from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"damaged: line {error.lineno}: {error.msg}") from None
     except (ValueError, SyntaxError, EOFError, RecursionError, yaml.YAMLError, zipfile.BadZipFile):
         raise InputError("damaged, or not YAML, JSON, XML or .npz") from None
 
@@ -184,7 +189,7 @@ def _matrix(entries: Entries) -> Array:
 
 def _is_fisheye(entries: Entries) -> bool:
     fisheye = _plain(entries.get("fisheyemodel", entries.get("fisheye"))) in ("1", "true")
-    for key in ("distortionmodel", "cameramodel", "modeltype"):
+    for key in MODEL_KEYS:
         model = _plain(entries.get(key) or "none")
         if model not in (*PINHOLE_MODELS, *FISHEYE_MODELS):
             raise InputError(
@@ -202,6 +207,11 @@ def _distortion(entries: Entries, fisheye: bool) -> Array:
     counts = FISHEYE_COUNTS if fisheye else PINHOLE_COUNTS
     if len(numbers) not in counts:
         raise InputError(f"needs {' or '.join(map(str, counts))} distortion_coefficients")
+    names_model = any(_plain(entries.get(key, "")) for key in (*MODEL_KEYS, *FISHEYE_KEYS, "p1"))
+    if len(numbers) == 4 and not names_model and np.abs(numbers[2:]).max() > LARGEST_TANGENTIAL:
+        raise InputError(
+            "its 4 coefficients may be a fisheye's; add distortion_model: equidistant, or plumb_bob"
+        )
     return numbers
 
 
