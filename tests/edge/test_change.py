@@ -64,6 +64,10 @@ def test_change_under_parallax_or_with_no_ground_beside_it_is_unclear(change):
     assert liveliness(change) == Liveliness.UNCLEAR
 
 
+def test_a_slight_change_that_the_surroundings_share_is_none():
+    assert liveliness(Change(1.9, 1.7)) == Liveliness.STILL
+
+
 @pytest.mark.parametrize(
     "box", [(0, 0, *SIZE), (0, 0, 3, 3), (957, 537, 960, 540), (0, 200, 960, 201)]
 )

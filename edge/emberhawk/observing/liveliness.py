@@ -12,10 +12,11 @@ from emberhawk.frames import Array
 from emberhawk.perception.change import Change, Snapshot
 from emberhawk.runtime.bundle import VerifierSpec
 
-# Changes are in grey levels. Near smoke passes both of these within a second.
+# Changes are in grey levels. Near smoke passes all of these within a second.
 STILL_UNDER = 1.0
 CHANGING_FROM = 2.0
-LEAD = 1.5  # by this ratio a thing changes clearly more, or clearly less, than its surroundings
+SLIGHT_UNDER = 3.0  # compression and a little parallax do as much to all of a picture
+LEAD = 1.5  # by this ratio a thing changes clearly more than its surroundings
 AGREEING_LOOKS = 2  # one comparison alone may be a failed alignment
 
 
@@ -34,9 +35,9 @@ def liveliness(change: Change | None) -> Liveliness:
         return Liveliness.STILL
     if change.around is None:
         return Liveliness.UNCLEAR
-    if change.inside < CHANGING_FROM:
-        return Liveliness.STILL if LEAD * change.inside < change.around else Liveliness.UNCLEAR
-    return Liveliness.CHANGING if change.inside >= LEAD * change.around else Liveliness.UNCLEAR
+    if change.inside < LEAD * change.around:
+        return Liveliness.STILL if change.inside < SLIGHT_UNDER else Liveliness.UNCLEAR
+    return Liveliness.CHANGING if change.inside >= CHANGING_FROM else Liveliness.UNCLEAR
 
 
 @dataclass
