@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 import numpy as np
 import shapely
@@ -70,11 +71,12 @@ def evaluate_flights(
     }
 
 
-def flight_settings(bundle: Bundle) -> Settings:
+def flight_settings(bundle: Bundle, **sections: Any) -> Settings:
     return load_settings(
         rgb={"hfov_deg": HFOV_DEG, "delay_s": 0},
         mount={"pitch_deg": -90},
         models={"bundle": str(bundle.folder)},
+        **sections,
     )
 
 
