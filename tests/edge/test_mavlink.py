@@ -66,6 +66,13 @@ def test_a_fire_that_was_unseen_is_spoken_when_it_burns_again_even_in_a_later_fl
     assert [text[:12] for text in link.texts()] == ["FIRE 1 39.76", "FIRE 1 relit", "FIRE 2 relit"]
 
 
+def test_a_hotspot_that_shows_flame_is_spoken_again_as_a_fire():
+    link = Link()
+    for labels in (["hotspot"], ["fire", "hotspot"], ["fire", "hotspot", "smoke"]):
+        link.tell(fire(1, labels=labels)).wait(31)
+    assert [text.split()[0] for text in link.spoken()] == ["HOTSPOT", "FIRE"]
+
+
 def test_a_spot_fire_goes_first_and_is_spoken_in_full_even_if_it_had_to_wait():
     spot = {"spot_of": 1, "edge_distance_m": 40}
     link = Link().tell(fire(1, peak_celsius=900), fire(2, peak_celsius=200, **spot)).wait(5)

@@ -182,6 +182,13 @@ def test_the_log_does_not_call_a_fire_of_an_earlier_flight_new(capsys):
     assert re.findall(r"update on \d|FIRE \d", capsys.readouterr().out) == ["update on 1", "FIRE 2"]
 
 
+def test_the_log_calls_heat_alone_a_hotspot_until_it_shows_flame(capsys):
+    narrate = Narrator(live=True)
+    narrate(scripted.fire(1, labels=["hotspot"]))
+    narrate(scripted.fire(1, labels=["fire", "hotspot"], revision=2))
+    assert re.findall(r"[A-Z]+ 1", capsys.readouterr().out) == ["HOTSPOT 1", "FIRE 1"]
+
+
 def test_the_service_starts_without_the_libraries_of_other_commands():
     program = "import sys, emberhawk.cli.app, emberhawk.service; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from datetime import datetime
 
 import numpy as np
@@ -11,6 +12,7 @@ from PIL.ExifTags import Base
 
 from emberhawk import Detection, Fire, InputError, load_settings
 from emberhawk.capture.sources import open_source
+from emberhawk.cli.survey import survey
 from emberhawk.settings.cameras import ThermalSettings
 from emberhawk.sim.world import Blaze, World
 from emberhawk.survey import workers
@@ -88,6 +90,18 @@ def test_a_second_card_without_times_says_that_a_spot_is_still_hot(tmp_path):
         job = Survey(load_settings(), find_photographs([card]), tmp_path / "job")
         fires = [m for each in job for m in each if isinstance(m, Fire)]
         assert [(fire.id, fire.revision) for fire in fires] == [(1, revision)]
+
+
+def test_hotspots_are_counted_apart_from_fires_and_from_an_earlier_cards(tmp_path, capsys):
+    def last_line(card, peaks):
+        for north_m, peak in peaks.items():
+            exif = exif_of(WORLD.lat_lon(0, north_m), film_mm=40)
+            write_photograph(tmp_path / card / f"{north_m}.jpg", celsius(peak=peak), exif, DOWN)
+        survey([tmp_path / card], out=tmp_path / "job")
+        return capsys.readouterr().out.splitlines()[-1]
+
+    assert last_line("a", {0: 50}).startswith("1 hotspot, and no flame or smoke. Thermal: 1 pic")
+    assert last_line("b", {200: 50, 400: 300}).startswith("1 fire, 1 hotspot, 1 known from before.")
 
 
 def test_a_wide_fire_gets_one_number_and_an_outline(tmp_path):
@@ -221,7 +235,6 @@ def test_scan_points_to_survey(tmp_path):
 
 def test_the_real_fire_free_originals_give_no_fire_and_the_forest_its_footprints(data):
     pytest.importorskip("dji_thermal_cli")
-    # The XT2 looked at a factory, whose pipes are truly at 83 °C.
     originals = [path for path in (data / "survey" / "clear").iterdir() if "XT2" not in path.name]
     detections, fires = surveyed(*originals)
     assert (len(detections), fires) == (7, [])
@@ -232,6 +245,13 @@ def test_the_real_fire_free_originals_give_no_fire_and_the_forest_its_footprints
         area_m2 = outline.area * 111_250 * 69_650
         assert area_m2 == pytest.approx(drop_m**2 * 0.582 * 0.466, rel=0.05)
         assert outline.contains(shapely.Point(12.308953, 51.366157))
+
+
+def test_the_real_factory_with_pipes_at_83_gives_hotspots_and_no_word_of_a_fire(data, capsys):
+    survey([data / "survey" / "clear" / "DJI_XT2.jpg"])
+    said = capsys.readouterr().out
+    assert "HOTSPOT 1" in said and "hotspots, and no flame or smoke" in said
+    assert not re.search(r"(?i)fire \d|\d fire", said)
 
 
 def test_the_real_burn_is_at_the_aircrafts_place(data, caplog):

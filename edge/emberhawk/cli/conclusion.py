@@ -1,11 +1,13 @@
 """The last words of a scan: what was found, and what could not have been."""
 
 from collections import defaultdict
+from collections.abc import Callable
 
 import shapely
 
 from emberhawk.geo.plane import Plane
-from emberhawk.messages import ExaminedGround, Summary
+from emberhawk.links.urgency import is_hotspot
+from emberhawk.messages import ExaminedGround, Fire, Summary
 
 CAMERA_NAMES = {"rgb": "RGB", "thermal": "Thermal"}
 MERGE_EVERY = 500  # outlines, so that a long flight's memory stays level
@@ -39,17 +41,26 @@ class ExaminedTally:
         return rows if len(rows) <= MOST_SIZES else [rows[0], rows[len(rows) // 2], rows[-1]]
 
 
-def conclusion(summary: Summary, tally: ExaminedTally) -> str:
-    count = summary.fires
-    parts = [f"{count} fire{'s' * (count > 1)}." if count else "No fire found."]
+def conclusion(
+    summary: Summary,
+    standing: list[Fire],
+    tally: ExaminedTally,
+    counts: Callable[[Summary, str], str],
+) -> str:
+    """`standing` are the fires that this run has told of. `counts` words one camera's work."""
+    parts = [_found(summary, standing)]
     for camera, frames in summary.frames.items():
         if frames:
-            parts.append(f"{CAMERA_NAMES.get(camera, camera)}: {_counts(summary, camera)}.")
+            parts.append(f"{CAMERA_NAMES.get(camera, camera)}: {counts(summary, camera)}.")
     return " ".join([*parts, _reach(summary, tally)])
 
 
-def _counts(summary: Summary, camera: str) -> str:
-    counts = [f"{summary.frames[camera]} frames"]
+def picture_counts(summary: Summary, camera: str) -> str:
+    return _counted(summary.frames[camera], "picture")
+
+
+def frame_counts(summary: Summary, camera: str) -> str:
+    counts = [_counted(summary.frames[camera], "frame")]
     looks = summary.looks.get(camera, 0)
     if camera == "rgb" and looks == summary.detector_runs:  # flags are counted over all RGB cameras
         counts.append(f"{summary.flagged_frames} flagged")
@@ -58,6 +69,27 @@ def _counts(summary: Summary, camera: str) -> str:
     if blind_s:
         counts.append(f"BLIND for {blind_s:.1f} s of {summary.t:.1f}")
     return ", ".join(counts)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def _found(summary: Summary, standing: list[Fire]) -> str:
+    """Heat alone is counted apart, since it may as well be a machine or a rock in the sun."""
+    if not summary.fires:
+        return "No fire found."
+    hotspots = sum(map(is_hotspot, standing))
+    if hotspots == summary.fires:
+        return f"{_counted(hotspots, 'hotspot')}, and no flame or smoke."
+    fires = len(standing) - hotspots
+    earlier = summary.fires - len(standing)  # in the journal that `--out` resumed
+    kinds = [
+        (fires, _counted(fires, "fire")),
+        (hotspots, _counted(hotspots, "hotspot")),
+        (earlier, f"{earlier} known from before"),
+    ]
+    return ", ".join(text for count, text in kinds if count > 0) + "."
 
 
 def _reach(summary: Summary, tally: ExaminedTally) -> str:

@@ -4,8 +4,9 @@ import json
 import math
 from typing import Any
 
-from emberhawk.cli.conclusion import ExaminedTally, conclusion
+from emberhawk.cli.conclusion import ExaminedTally, conclusion, frame_counts
 from emberhawk.cli.shell import say
+from emberhawk.links.urgency import is_hotspot, is_withdrawn
 from emberhawk.messages import Detection, Fire, FireState, Message, Sighting, Status, Summary
 
 NEWS_AREA_RATIO = 3  # a fire is told again when it has grown by this much
@@ -32,13 +33,7 @@ class Narrator:
 
     def __call__(self, message: Message) -> None:
         if isinstance(message, Summary):
-            self._recap()
-            if self._looks_with_sightings and not message.fires:
-                say(
-                    f"{self._looks_with_sightings} looks saw something, too briefly or faintly to "
-                    "confirm it. For separate photographs, use detect."
-                )
-            say(conclusion(message, self._tally))
+            self._conclude(message)
         elif isinstance(message, Detection):
             self._looks_with_sightings += bool(message.objects)
             if message.examined and not self._live:
@@ -58,8 +53,9 @@ class Narrator:
         if key not in self._said or _is_news(self._said[key], fire):
             self._said[key] = fire
             known = old or (self._resumes and fire.revision > 1)
-            kind = "SPOT FIRE" if fire.spot_of else "FIRE"
-            name = f"  update on {fire.id}" if known else f"{kind} {fire.id}"
+            flared = old and is_hotspot(old) and not is_hotspot(fire)
+            kind = "SPOT FIRE" if fire.spot_of else _kind(fire).upper()
+            name = f"  update on {fire.id}" if known and not flared else f"{kind} {fire.id}"
             self._say(
                 fire,
                 f"{name}: {_evidence(fire)}, score {fire.score:.2f}{_peak(fire)}{_where(fire)}",
@@ -74,11 +70,20 @@ class Narrator:
             trouble = "; ".join(problem.text for problem in status.problems)
             self._say(status, f"ok: {', '.join(facts)}" if status.ok else f"PROBLEM {trouble}")
 
-    def _recap(self) -> None:
-        """Where each placed fire ended up, since its place improves after it is announced."""
-        for fire in self._fires.values():
-            if _where(fire) and fire.state in (FireState.ACTIVE, FireState.UNSEEN):
-                say(f"Fire {fire.id}: {_evidence(fire)}{_peak(fire)}{_where(fire)}")
+    def _conclude(self, summary: Summary) -> None:
+        """Each placed fire is told once more, since its place improves after it is announced."""
+        standing = [fire for fire in self._fires.values() if not is_withdrawn(fire)]
+        for fire in filter(_where, standing):
+            say(f"{_kind(fire)} {fire.id}: {_evidence(fire)}{_peak(fire)}{_where(fire)}")
+        if self._looks_with_sightings and not summary.fires:
+            say(
+                f"{self._looks_with_sightings} looks saw something, too briefly or faintly to "
+                "confirm it. For separate photographs, use survey or detect."
+            )
+        say(conclusion(summary, standing, self._tally, self._counts))
+
+    def _counts(self, summary: Summary, camera: str) -> str:
+        return frame_counts(summary, camera)
 
     def _say(self, message: Message, text: str) -> None:
         if self._live:
@@ -93,6 +98,10 @@ def say_detection(detection: Detection) -> None:
     for sighting in detection.objects:
         box = ", ".join(f"{edge:.0f}" for edge in sighting.box)
         say(f"  {sighting.label} {sighting.score:.2f} at [{box}]{_peak(sighting)}")
+
+
+def _kind(fire: Fire) -> str:
+    return "Hotspot" if is_hotspot(fire) else "Fire"
 
 
 def _evidence(fire: Fire) -> str:

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
+from emberhawk.cli.conclusion import picture_counts
 from emberhawk.cli.lines import Narrator, say_json
 from emberhawk.cli.options import Config, Encoding, Json, Out
 from emberhawk.cli.progress import progress_bar
 from emberhawk.cli.shell import say
 from emberhawk.errors import InputError
-from emberhawk.messages import Detection, Message
+from emberhawk.messages import Detection, Message, Summary
 from emberhawk.settings import load_settings
 
 
@@ -25,6 +26,9 @@ class PhotographNarrator(Narrator):
         if isinstance(message, Detection):
             self._name = Path(message.file or "").name
         super().__call__(message)
+
+    def _counts(self, summary: Summary, camera: str) -> str:
+        return picture_counts(summary, camera)
 
     def _say(self, message: Message, text: str) -> None:
         say(f"{self._name}  {text}")

@@ -8,7 +8,7 @@ from pymavlink.dialects.v20 import ardupilotmega as dialect
 
 from emberhawk.geo.earth import offset
 from emberhawk.links.mavlink.wording import TEXT_BYTES, fire_text, problem_text
-from emberhawk.links.urgency import is_withdrawn, urgency
+from emberhawk.links.urgency import is_hotspot, is_withdrawn, urgency
 from emberhawk.messages import Fire, FireState, Problem
 
 TEXT_EVERY_S = 1.0
@@ -106,11 +106,14 @@ class FireLines:
         return fire.state == FireState.ACTIVE and fire.id in self._gone_out
 
     def _is_alarming(self, fire: Fire) -> bool:
-        """It is new, burns again, or has turned out to be a spot fire."""
+        """It is new, burns again, or has turned out to be flame or a spot fire."""
         if is_withdrawn(fire):
             return False
+        if fire.id not in self._told:
+            return True
+        flared = is_hotspot(self._told[fire.id]) and not is_hotspot(fire)
         new_spot = fire.spot_of is not None and fire.id not in self._told_as_spots
-        return fire.id not in self._told or new_spot or self._burns_again(fire)
+        return flared or new_spot or self._burns_again(fire)
 
 
 @dataclass
