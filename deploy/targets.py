@@ -11,6 +11,8 @@ FROM_JETPACK = ("opencv-python-headless", "tensorrt")
 
 @dataclass(frozen=True)
 class Target:
+    """One JetPack, with the versions that a release for it must match."""
+
     name: str
     python: str
     glibc: str

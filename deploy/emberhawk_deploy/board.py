@@ -29,6 +29,8 @@ ELF_MACHINES = {b"\xb7\x00": "aarch64", b"\x3e\x00": "x86_64"}
 
 
 class Board:
+    """Checks and changes the root file system that a release is installed into."""
+
     def __init__(self, root: Path) -> None:
         self.root = root.resolve()
         if not (self.root / "etc/passwd").is_file():
@@ -75,7 +77,8 @@ class Board:
 
     def new_settings(self, file: Path | None) -> bytes | None:
         """The settings to put in place, or None if the board keeps its own."""
-        target, text = self.path(SETTINGS), file.read_bytes() if file else None
+        target = self.path(SETTINGS)
+        text = file.read_bytes() if file else None
         if not target.exists():
             if text is None:
                 raise DeployError("a first install needs --settings; start from a file in rigs/")

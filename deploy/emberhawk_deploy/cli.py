@@ -43,7 +43,8 @@ def _run(release: Path, options: argparse.Namespace) -> None:
     if options.command == "first-boot":
         first_boot(options.root or RUNNING_ROOT, release / "bin/emberhawk")
         return
-    board, running = Board(options.root or RUNNING_ROOT), options.root is None
+    board = Board(options.root or RUNNING_ROOT)
+    running = options.root is None
     if options.command != "status" and os.geteuid():
         raise DeployError(f"{options.command} needs root; use sudo")
     if options.command == "install":

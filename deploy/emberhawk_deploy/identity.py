@@ -14,11 +14,13 @@ STATE = "var/lib/emberhawk"
 
 def first_boot(root: Path, emberhawk: Path) -> None:
     """Runs before every start, and writes only if the identity is missing or another board's."""
-    identity, journals = root / STATE / "identity", root / STATE / "journals"
+    identity = root / STATE / "identity"
+    journals = root / STATE / "journals"
     serial = _serial(root / SERIAL)
     if identity.exists() and not _is_foreign(identity, serial):
         return
-    draft, old = identity.with_suffix(".draft"), identity.with_suffix(".old")
+    draft = identity.with_suffix(".draft")
+    old = identity.with_suffix(".old")
     _remove(draft, old)
     draft.mkdir(parents=True)
     name = f"hawk-{serial or secrets.token_hex(4)}"

@@ -14,6 +14,8 @@ MANIFEST = "release.json"
 
 @dataclass(frozen=True)
 class Release:
+    """An unpacked release, with the checksum of each of its `files`."""
+
     folder: Path
     name: str
     python: str

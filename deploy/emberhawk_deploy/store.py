@@ -16,6 +16,8 @@ from emberhawk_deploy.release import Release
 
 
 class Store:
+    """Keeps a board's current and previous releases, and switches between them."""
+
     def __init__(self, folder: Path) -> None:
         self._link = folder / "current"
         self._releases = folder / "releases"

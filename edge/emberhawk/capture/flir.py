@@ -27,7 +27,7 @@ LOG_MOISTURE = (6.8455e-7, -2.7816e-4, 6.939e-2, 1.5587)
 
 @dataclass(frozen=True)
 class FlirPicture:
-    """`celsius` is None where the camera has no calibration."""
+    """A FLIR sensor's readings. `celsius` is None where the camera has no calibration."""
 
     counts: Array
     celsius: Array | None

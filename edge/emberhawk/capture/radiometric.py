@@ -16,7 +16,10 @@ DJI_SHAPES = {height * width * 2: (height, width) for height, width in [(512, 64
 
 @dataclass(frozen=True)
 class Readings:
-    """Floats in °C; or raw counts, and then `why_counts` says why the degrees cannot be had."""
+    """What the sensor measured at each pixel.
+
+    The `values` are floats in °C, or else raw counts, and then `why_counts` says why.
+    """
 
     values: Array
     why_counts: str | None = None

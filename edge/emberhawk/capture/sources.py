@@ -25,6 +25,7 @@ from emberhawk.settings.cameras import (
 )
 
 DEFAULT_FPS = {"rgb": 30.0, "thermal": 9.0}
+MAX_FPS = 1000  # a stated rate over this is a time base, or nonsense
 MAX_BAD_READS = 100  # in a row, before a damaged file counts as ended
 # A stated length is an estimate: it may count the sound, or frames that an edit hides.
 LENGTH_SLACK_S = 2.0
@@ -37,7 +38,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Source:
-    """A recording's frames are timed from its start; a live source's reader times them itself."""
+    """One camera's frames, from a file or as they come.
+
+    A recording's frames are timed from its start; a live source's reader times them itself.
+    """
 
     name: str
     frames: Iterator[Frame]
@@ -71,7 +75,7 @@ def open_source(camera: Camera, settings: CameraSettings) -> Source:
     length = capture.get(cv2.CAP_PROP_FRAME_COUNT)
     stated_fps = capture.get(cv2.CAP_PROP_FPS)
     timed = not (kind == "path" and length <= 0 and _is_bare_stream(Path(source)))
-    if timed and 0 < stated_fps <= 1000:
+    if timed and 0 < stated_fps <= MAX_FPS:
         fps = stated_fps
     rate_assumed = not timed and not settings.fps
     if rate_assumed:

@@ -27,7 +27,10 @@ GREY_PALETTES: dict[str, Encoding] = {"WhiteHot": "white-hot", "BlackHot": "blac
 
 @dataclass(frozen=True)
 class Still:
-    """`encoding` is set where the file settles it. `note` says what the user should know."""
+    """One picture, decoded and ready to examine.
+
+    `encoding` is set where the file settles it. `note` says what the user should know.
+    """
 
     camera: Kind  # a still is taken for the camera that is named after its kind
     pixels: Array

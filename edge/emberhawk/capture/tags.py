@@ -23,7 +23,10 @@ MAX_HEIGHT_M = 20_000
 
 @dataclass(frozen=True)
 class Tags:
-    """Each is None where the file does not say. `clock` is the camera's own, in no known zone."""
+    """A photograph's metadata.
+
+    Each is None where the file does not say. `clock` is the camera's own, in no known zone.
+    """
 
     make: str = ""
     model: str = ""

@@ -1,6 +1,7 @@
 """The `calibrate` command."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -13,6 +14,9 @@ from emberhawk.frames import Camera
 from emberhawk.settings import Settings, load_settings
 from emberhawk.settings.cameras import section_of
 from emberhawk.telemetry.logs import Records
+
+if TYPE_CHECKING:
+    from emberhawk.calibrate.flight import Calibrated
 
 
 def calibrate(
@@ -54,13 +58,18 @@ def calibrate(
             say(f"emberhawk: {passes.camera}: {error}", error=True)
             failed = True
             continue
-        fit = result.solution
-        say(f"[{section_of(passes.camera)}]")
-        say(f"# From {fit.sightings} sightings in {fit.passes} passes.")
-        say(f"# Median miss: {fit.miss_before_m:.1f} m before, {fit.miss_after_m:.1f} m after.")
-        for key, value in result.settings.items():
-            say(f"{key} = {value}")
+        _say_section(passes.camera, result)
     raise typer.Exit(BAD_INPUT if failed else 0)
+
+
+def _say_section(camera: Camera, result: "Calibrated") -> None:
+    """As TOML, ready to be copied into the settings."""
+    fit = result.solution
+    say(f"[{section_of(camera)}]")
+    say(f"# From {fit.sightings} sightings in {fit.passes} passes.")
+    say(f"# Median miss: {fit.miss_before_m:.1f} m before, {fit.miss_after_m:.1f} m after.")
+    for key, value in result.settings.items():
+        say(f"{key} = {value}")
 
 
 def _videos(settings: Settings) -> dict[Camera, Source]:

@@ -28,9 +28,11 @@ def build_engines(
     """Build this board's TensorRT engines now, instead of at the first start."""
     own = {"backend": backend, "bundle": bundle, "engine_cache": cache}
     settings = load_settings(config, models=own).models
-    models, builder = open_bundle(settings.bundle), _builder(settings)
+    models = open_bundle(settings.bundle)
+    builder = _builder(settings)
     for graph, weights in models.manifest.graphs():
-        start, outcome = time.monotonic(), "was built already"
+        start = time.monotonic()
+        outcome = "was built already"
         if force or _missing(builder, models, graph, weights):
             builder.build(models, graph, weights)
             builder.load(models, graph, weights)

@@ -39,7 +39,9 @@ def read_signing_key(path: str | Path | None) -> bytes | None:
 
 
 class Codec:
-    """With a key, it signs all that it sends and ignores all that is not signed.
+    """Packs and parses the packets of one MAVLink endpoint.
+
+    With a key, it signs all that it sends and ignores all that is not signed.
 
     `refused` says, by message id, why the latest of each kind was ignored, if it was.
     """

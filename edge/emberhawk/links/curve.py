@@ -60,7 +60,10 @@ def _read(path: Path) -> tuple[bytes, bytes | None]:
 
 @dataclass(frozen=True)
 class AllowedClients:
-    """The folder is read at each handshake, so a new client needs no restart."""
+    """The public keys of those who may listen.
+
+    The folder is read at each handshake, so a new client needs no restart.
+    """
 
     folder: Path
 

@@ -8,7 +8,7 @@ from emberhawk.messages import Fire
 
 
 class FireQueue:
-    """The worst first. A later revision takes the place of an earlier."""
+    """Fires that wait to be sent, the worst first. A later revision replaces an earlier."""
 
     def __init__(self) -> None:
         self.fires: dict[int, Fire] = {}
@@ -28,7 +28,10 @@ class FireQueue:
 
 
 class FireQueues:
-    """Alarms go first. Revisions and missed fires take turns, so that neither starves the other."""
+    """Chooses which fire a connection sends next.
+
+    Alarms go first. Revisions and missed fires take turns, so that neither starves the other.
+    """
 
     def __init__(self) -> None:
         self.alarms = FireQueue()

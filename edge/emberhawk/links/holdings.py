@@ -19,7 +19,10 @@ def slot_of(message: Lasting) -> Slot:
 
 
 class Holdings:
-    """A fire of another incident ends the one that is held."""
+    """Keeps one incident's latest fires, pictures and coverage.
+
+    A fire of another incident ends the one that is held.
+    """
 
     def __init__(self) -> None:
         self.incident: str | None = None

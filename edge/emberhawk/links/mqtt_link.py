@@ -42,7 +42,10 @@ log = logging.getLogger(__name__)
 
 
 class MqttLink:
-    """Dials out, so the aircraft needs no address of its own. Only its thread uses the client."""
+    """Publishes every message to a broker.
+
+    It dials out, so the aircraft needs no address of its own. Only its thread uses the client.
+    """
 
     name = "mqtt"
 

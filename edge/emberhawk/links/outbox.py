@@ -18,7 +18,9 @@ PROBE_EVERY_S = 20.0
 
 
 class Outbox:
-    """Fires, status, pictures and coverage wait their turn. Detections and previews are shed.
+    """Queues one connection's messages, and gives out the most urgent.
+
+    Fires, status, pictures and coverage wait their turn. Detections and previews are shed.
 
     It has no clock. The caller reports to `pace` what it sends, and what is acknowledged.
     """

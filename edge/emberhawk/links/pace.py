@@ -32,7 +32,10 @@ class Flight:
 
 
 class Pace:
-    """It has no clock. Messages are known by numbers that the caller gives them."""
+    """Learns a link's speed from its acknowledgements, and limits what is on its way.
+
+    It has no clock. Messages are known by numbers that the caller gives them.
+    """
 
     def __init__(self) -> None:
         self.in_flight = 0

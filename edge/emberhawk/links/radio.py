@@ -66,7 +66,10 @@ class SystemIds:
 
 
 class Listener:
-    """It never sends a heartbeat, which an autopilot could take for its ground station's."""
+    """Turns what one radio carries back into messages, for every aircraft on it.
+
+    It never sends a heartbeat, which an autopilot could take for its ground station's.
+    """
 
     def __init__(self, key: bytes | None, knock: bool, ids: SystemIds | None = None) -> None:
         """`knock` is for a UDP server, which says nothing until it has had a datagram."""

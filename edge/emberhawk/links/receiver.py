@@ -22,7 +22,10 @@ SILENT_AFTER_S = 5.0
 
 @dataclass(frozen=True)
 class Keys:
-    """`servers` has one public key for each ZeroMQ endpoint, in their order, or one for all."""
+    """The secrets with which a viewer listens.
+
+    `servers` has one public key for each ZeroMQ endpoint, in their order, or one for all.
+    """
 
     secret: Path | None = None
     servers: Sequence[Path] = ()

@@ -6,7 +6,10 @@ from emberhawk.messages import Fire, FireState
 
 
 class Urgency(NamedTuple):
-    """Higher is worse, and each field counts for more than all that follow it."""
+    """How badly a fire needs to be told.
+
+    Higher is worse, and each field counts for more than all that follow it.
+    """
 
     active: bool
     spot: bool

@@ -16,11 +16,11 @@ class BackendError(InputError):
 
 
 class NotInstalled(BackendError):
-    """Its package is absent, so trying again cannot help."""
+    """The back end's package is absent, so trying again cannot help."""
 
 
 class EngineMissing(BackendError):
-    """Building would mend it."""
+    """The back end has no sound engine for a graph. Building one would mend it."""
 
 
 class Backend(Protocol):

@@ -25,7 +25,10 @@ class BatchGraph(BaseModel):
 
 
 class DetectorSpec(BaseModel):
-    """With a verifier, `min_score` makes a proposal, and the verifier's scores confirm."""
+    """How to feed the detector, and which of its scores count.
+
+    With a verifier, `min_score` makes a proposal, and the verifier's scores confirm.
+    """
 
     graph: str
     weights: str
@@ -41,7 +44,10 @@ class DetectorSpec(BaseModel):
 
 
 class VerifierSpec(BaseModel):
-    """A sighting's log-odds are the verifier's, plus `detector_weight` times its proposal's."""
+    """How to feed the verifier, and which of its scores count.
+
+    A sighting's log-odds are the verifier's, plus `detector_weight` times its proposal's.
+    """
 
     graph: str
     cpu_graph: str  # the same in INT8
@@ -57,12 +63,16 @@ class VerifierSpec(BaseModel):
 
 
 class GateAction(BaseModel):
+    """One choice of the gate's policy: a clip's length, and the size at which it is read."""
+
     frames: Size
     size: Size
     graph: str
 
 
 class GateSpec(BaseModel):
+    """How to feed the gate, and the score from which it flags."""
+
     graph: str
     weights: str
     colour: Literal["rgb"] = "rgb"
@@ -73,6 +83,8 @@ class GateSpec(BaseModel):
 
 
 class ThermalSpec(BaseModel):
+    """How to feed the thermal classifier, and which of its scores count."""
+
     graph: str
     weights: str
     batch: Size
@@ -98,15 +110,21 @@ class Sensitivity(BaseModel):
 
 
 class TrainingData(BaseModel):
+    """What the weights were trained on, and the terms that come with it."""
+
     terms: str
     sources: list[str]
 
 
 class Versioned(BaseModel):
+    """The one field that a manifest of any format has."""
+
     format: int
 
 
 class Manifest(Versioned):
+    """A bundle's description of its models, with a checksum for each file."""
+
     opset: int
     detector: DetectorSpec
     verifier: VerifierSpec | None = None  # format 1 has none
@@ -129,6 +147,8 @@ class Manifest(Versioned):
 
 @dataclass(frozen=True)
 class Bundle:
+    """An open bundle, which checks each file before it is first used."""
+
     folder: Path
     manifest: Manifest
     _sound: set[str] = field(default_factory=set)

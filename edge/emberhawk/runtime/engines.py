@@ -17,7 +17,10 @@ def default_cache() -> Path:
 
 @dataclass(frozen=True)
 class EngineCache:
-    """`maker` names the software's version, the GPU and the precision."""
+    """Keeps built engines on the disk, each under the hash of what it was built from.
+
+    `maker` names the software's version, the GPU and the precision.
+    """
 
     folder: Path
     maker: str

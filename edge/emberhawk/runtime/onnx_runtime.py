@@ -21,7 +21,7 @@ CPU, CUDA, TENSORRT = (f"{name}ExecutionProvider" for name in ("CPU", "CUDA", "T
 
 
 class OnnxRuntime:
-    """On the CPU. It widens the FP16 weights to FP32 once, while loading."""
+    """ONNX Runtime on the CPU. It widens the FP16 weights to FP32 once, while loading."""
 
     name = "onnxruntime-cpu"
     provider = CPU
@@ -59,7 +59,9 @@ class OnnxRuntimeCuda(OnnxRuntime):
 
 
 class OnnxRuntimeTensorRt(OnnxRuntime):
-    """The provider keeps a folder of files. We cache it as one archive, so it is whole or absent.
+    """ONNX Runtime through its TensorRT provider.
+
+    The provider keeps a folder of files. We cache it as one archive, so it is whole or absent.
 
     The provider's own file names hold the TensorRT version and the GPU's architecture.
     """

@@ -10,13 +10,14 @@ from emberhawk.runtime.backend import Backend, BackendError, Network
 from emberhawk.runtime.bundle import Bundle
 
 # A row of an output may be off by this share of its length, plus the slack. That is room for FP16.
-SHARE, SLACK = 0.1, 0.02
+SHARE = 0.1
+SLACK = 0.02
 LOG_ODDS_SLACK = 1.0  # they may lie near 0, and INT8 moves them by a few tenths
 
 
 @dataclass(frozen=True)
 class SelfTested:
-    """Gives only networks that have passed. The test is also their warm-up."""
+    """A back end whose networks are tested as they load, which also warms them up."""
 
     backend: Backend
 

@@ -20,7 +20,10 @@ LONGEST_RETRY_S = 300.0
 
 @dataclass(frozen=True)
 class EngineBuild:
-    """A child process builds, since a build takes minutes, much memory, and sometimes a crash."""
+    """A build of one back end's engines that is under way.
+
+    It runs in a child process, since it takes minutes and much memory, and may crash.
+    """
 
     backend: BackendName
     process: subprocess.Popen[bytes]

@@ -135,7 +135,7 @@ class AutopilotFeed:
         self._poses.gps_errors.add(t, m.h_acc / 1000)
 
     def _home(self, m: Any, _: float) -> None:
-        if (m.latitude or m.longitude) and abs(m.latitude) < 9e8:
+        if (m.latitude or m.longitude) and abs(m.latitude / 1e7) < 90:
             self._poses.home = (m.latitude / 1e7, m.longitude / 1e7)
 
     def _terrain(self, m: Any, t: float) -> None:

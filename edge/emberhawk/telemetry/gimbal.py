@@ -27,6 +27,8 @@ YAW_FROM_HEADING = 32
 YAW_FROM_NORTH = 64
 # At the roll, pitch or yaw stop, or with no manager, a gimbal still knows where it points.
 HARMLESS_FAILURES = 1 | 2 | 4 | 512
+SHORTEST_QUATERNION = 0.5  # a rotation's is 1 long; a gimbal that does not know sends 0 or NaN
+LONGEST_QUATERNION = 2.0
 MOUNT_TYPE_PARAMETER = "MNT1_TYPE"
 SERVO_MOUNT = 1
 ASK_AFTER_S = 10.0  # the autopilot may yet say what kind of mount it has
@@ -110,7 +112,9 @@ class GimbalReader:
         return Reading(turned, "heading", by_autopilot and self.autopilot == PX4)
 
     def _device_status(self, message: Any, by_autopilot: bool) -> Reading | None:
-        if message.failure_flags & ~HARMLESS_FAILURES or not 0.5 < math.hypot(*message.q) < 2:
+        if message.failure_flags & ~HARMLESS_FAILURES:
+            return None
+        if not SHORTEST_QUATERNION < math.hypot(*message.q) < LONGEST_QUATERNION:
             return None
         turned = quaternion_rotation(*message.q)
         flags = message.flags

@@ -10,7 +10,7 @@ WITHIN_M = 100
 
 
 class Markers:
-    """One for each fire, once its place is known well enough."""
+    """Sends one map icon for each fire, once its place is known well enough."""
 
     def __init__(self) -> None:
         self._marked: set[int] = set()

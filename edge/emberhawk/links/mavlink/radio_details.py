@@ -38,7 +38,10 @@ class Schedule:
 
 
 class Details:
-    """Each goes when it is new, and again from time to time, since any packet may be lost."""
+    """Schedules the problems, spot fires and outlines that go beside the records.
+
+    Each goes when it is new, and again from time to time, since any packet may be lost.
+    """
 
     def __init__(self, incident: str) -> None:
         self._incident = incident

@@ -14,7 +14,10 @@ REPEAT_PIECE_EVERY_S = 5.0
 
 
 class Pictures:
-    """One for each fire, the worst first. Then they come round slowly, for whoever missed one."""
+    """Sends one picture of each fire over the radio, the worst fire first.
+
+    Then they come round slowly, for whoever missed one.
+    """
 
     def __init__(self, incident: str) -> None:
         self._incident = incident

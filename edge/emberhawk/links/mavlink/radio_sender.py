@@ -11,7 +11,10 @@ from emberhawk.messages import Fire, Picture, Problem
 
 
 class RadioSender:
-    """Its `next_` methods each give a message that is due, or None."""
+    """Makes one incident's TUNNEL messages.
+
+    Its `next_` methods each give a message that is due, or None.
+    """
 
     def __init__(self, incident: str) -> None:
         self.incident = incident

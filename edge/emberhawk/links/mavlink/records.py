@@ -15,7 +15,10 @@ SPARING_EVERY_S = 5.0  # the ground counts an aircraft as lost after three of th
 
 
 class Records:
-    """Nothing on a radio is acknowledged, so every fire's record keeps coming round."""
+    """Chooses the fires for each TUNNEL packet.
+
+    Nothing on a radio is acknowledged, so every fire's record keeps coming round.
+    """
 
     def __init__(self, incident: str) -> None:
         self._incident = incident

@@ -48,7 +48,7 @@ def _readable(*sockets: socket.socket | None) -> list[socket.socket]:
 
 
 class Udp:
-    """When listening, it answers whoever spoke last."""
+    """A UDP port. When listening, it answers whoever spoke last."""
 
     def __init__(self, address: tuple[str, int], listen: bool, allowed: str | None) -> None:
         self._allowed = allowed
@@ -89,7 +89,7 @@ class Udp:
 
 
 class Tcp:
-    """When listening, it serves whoever connected last."""
+    """A TCP connection. When listening, it serves whoever connected last."""
 
     def __init__(self, address: tuple[str, int], listen: bool, allowed: str | None) -> None:
         self._allowed = allowed

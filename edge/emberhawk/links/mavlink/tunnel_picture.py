@@ -26,7 +26,10 @@ JPEG_QUALITY = 90
 
 @dataclass(frozen=True)
 class Piece:
-    """`checksum` is of the whole, and tells one picture of a fire from another."""
+    """One packet's part of a picture.
+
+    `checksum` is of the whole, and tells one picture of a fire from another.
+    """
 
     fire: int
     checksum: int

@@ -25,7 +25,7 @@ class Tally:
 
 
 class BrokerReader:
-    """It has no socket and no clock."""
+    """Checks and counts what a broker delivers. It has no socket and no clock."""
 
     def __init__(self, endpoint: str) -> None:
         self.has_heard = False

@@ -20,7 +20,10 @@ Publish = Callable[[str, bytes, bool], int]
 
 
 class Session:
-    """News goes at once. What is older goes once the broker's ledger has said what is lacking."""
+    """Decides what the aircraft publishes during one connection.
+
+    News goes at once. What is older goes once the broker's ledger has said what is lacking.
+    """
 
     def __init__(
         self, vehicle: str, holdings: Holdings, publish: Publish, now: float, most_at_once: int

@@ -99,7 +99,10 @@ class Subscription(Thread):
 
 
 class MqttSource:
-    """Fires have a connection to themselves, so that nothing bulky is ever ahead of one."""
+    """Listens to every aircraft on one broker.
+
+    Fires have a connection to themselves, so that nothing bulky is ever ahead of one.
+    """
 
     def __init__(self, endpoint: str, login: BrokerLogin, arrived: Event) -> None:
         dialler = _viewer_dialler(endpoint, login)

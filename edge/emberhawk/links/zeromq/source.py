@@ -26,10 +26,10 @@ REFUSED = zmq.EVENT_HANDSHAKE_FAILED_AUTH | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
 
 
 class ZeromqSource:
-    """Asks for a private stream, in which fires come first.
+    """Listens to one aircraft over ZeroMQ, on a private stream in which fires come first.
 
-    It also subscribes to everything public, which is all that the first release offers. An
-    aircraft that grants the private stream withdraws that subscription.
+    It also subscribes to everything public, which is all that the first release offers. An aircraft
+    that grants the private stream withdraws that subscription.
     """
 
     def __init__(

@@ -33,7 +33,10 @@ def frames_of(message: Message) -> list[bytes]:
 
 
 class PublicStream:
-    """Every message at once. A new subscriber gets every fire, and then the rest."""
+    """Serves plain subscribers, who acknowledge nothing.
+
+    Every message goes at once. A new subscriber gets every fire, and then the rest.
+    """
 
     def __init__(self, send: Send, holdings: Holdings) -> None:
         self._send = send
