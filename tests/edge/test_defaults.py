@@ -1,4 +1,4 @@
-"""The real service with default settings, on the days when they once lost a fire or a number."""
+"""The real service with default settings, where a fire or a number could most easily be lost."""
 
 import math
 import os
@@ -14,7 +14,9 @@ import cv2
 import numpy as np
 import pytest
 
-from emberhawk import InputError, SettingsError, load_settings, scan
+from emberhawk import Fire, InputError, SettingsError, load_settings, scan
+from emberhawk.ground.job.reports import Report
+from emberhawk.ground.job.state import JobState
 from emberhawk.settings import links as link_settings
 from emberhawk.sim.flight import straight
 from emberhawk.sim.world import Blaze, World
@@ -119,6 +121,7 @@ def test_a_read_only_disk_and_battery_swaps_never_use_a_key_twice(
     tmp_path, thermal, elsewhere, disk
 ):
     journal, keys = journal_of(tmp_path, elsewhere), []
+    ground = JobState(None)
     for disk["read_only"] in (True, True, False):
         with Served(thermal=thermal, storage={"dir": str(tmp_path)}) as run:
             new = run.said("fire")
@@ -126,9 +129,12 @@ def test_a_read_only_disk_and_battery_swaps_never_use_a_key_twice(
             with subscribed(run.endpoint) as link:  # a ground station hears of every fire
                 for number in (1, 2, 3):
                     wanted = (new.incident, number)
-                    receive(link, "fire", lambda f, w=wanted: (f["incident"], f["id"]) == w)
+                    heard = receive(link, "fire", lambda f, w=wanted: (f["incident"], f["id"]) == w)
+                    ground.add_report(Report.of(Fire.model_validate(heard), time.time()))
             assert not disk["read_only"] or run.problem("journal_failed")
     assert len(set(keys)) == 3 and keys[2] == (journal.incident, 3)
+    new_places = [place for place in ground.situation().places if place.sensors == ["thermal"]]
+    assert len(new_places) == 3
 
 
 def test_fires_from_while_the_disk_failed_reach_it_when_it_recovers(

@@ -11,11 +11,13 @@ from emberhawk import load_settings, scan
 from emberhawk.geo.locator import Locator
 from emberhawk.sim.flight import LEVEL_FACING_NORTH, Eye, State, turned
 from emberhawk.sim.world import Blaze, World
+from emberhawk.telemetry import gimbal
 from emberhawk.telemetry.autopilot import AutopilotFeed
 from flying import SIZE, UTC, Aircraft, flames, stripes
 from peers import ArduPilot, flown, heartbeat, mavlink, packet, parameter, parse
 from running import Served, live_camera
 from scenes import thermal_folder
+from scripted import nothing
 
 # From 100 m up, the camera looks east and 45 degrees down, at a fire.
 WORLD = World(hills_m=0, fires=(Blaze(100, 15),))
@@ -119,7 +121,7 @@ def test_ardupilot_is_asked_what_its_mount_is_until_it_answers_and_a_few_times_a
 
 
 @pytest.mark.parametrize(("mount", "asks"), [({}, True), ({"gimbal_frame": "body"}, False)])
-def test_status_asks_for_the_frame_while_it_is_in_doubt(mount, asks):
+def test_the_frame_is_asked_for_only_while_it_is_in_doubt(mount, asks):
     settings = load_settings(mount={"kind": "gimbal", **mount})
     feed = AutopilotFeed(Locator(settings, []), settings.mount, None)
     for t in range(12):
@@ -128,6 +130,20 @@ def test_status_asks_for_the_frame_while_it_is_in_doubt(mount, asks):
         ):
             feed.hear(message, t)
     assert bool(feed.problem(11)) == asks and not feed.problem(20)
+
+
+def test_the_services_status_asks_for_a_servos_frame(monkeypatch):
+    monkeypatch.setattr(gimbal, "ASK_AFTER_S", 0)
+    with (
+        flown(WORLD, lambda t: LEVEL, also=report(LEVELLED, 0, -45)) as autopilot,
+        Served(
+            finders={"rgb": nothing},
+            opener=live_camera(stripes),
+            rgb={"source": "gimbal"},
+            mavlink={"endpoint": autopilot},
+        ) as run,
+    ):
+        assert "set mount.gimbal_frame" in run.problem("gimbal_frame_unknown").text
 
 
 def test_scan_asks_for_the_frame_too(tmp_path, caplog):
