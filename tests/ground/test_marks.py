@@ -1,7 +1,7 @@
 """A verdict covers what was seen when it was given, and nothing else."""
 
 import pytest
-from aircraft import BEARING, HAWK_2, INCIDENT, NOON, fire, going_fire
+from aircraft import BEARING, HAWK_2, INCIDENT, NOON, fire, going_fire, utc
 from crew import hear, job_of, mark, only, statuses
 
 from emberhawk.ground.job.marking import MarkRefused, MarkRequest, forgetting, mark_for
@@ -11,6 +11,8 @@ WARM = {"peak_celsius": 132, "labels": ["hotspot"]}
 CLIPPED = {"peak_celsius": 140, "peak_is_lower_bound": True, "labels": ["hotspot"]}
 COOLED = {"peak_celsius": 60, "highest": {"celsius": 350}}
 NO_HEAT = {"peak_celsius": None}
+BOTH_CAMERAS = {"peak_celsius": 132, "sensors": ["rgb", "thermal"]}
+ONLY_BEARING = {"position": None, "bearing": BEARING}
 LATER = {"revision": 2, "seen": NOON + 600}
 NEXT_WEEK = {"incident": "00000002", "seen": NOON + 7 * 86_400}
 
@@ -69,10 +71,12 @@ def test_a_verdict_on_what_the_camera_clips_lasts_for_one_pass(verdict, later, i
         (fire(1), going_fire(**NO_HEAT), "an outline"),
         (fire(1, error_m=80), fire(1, 60, **LATER), "60 m from"),
         (fire(1, error_m=80), fire(1, 60, revision=2), None),
-        (fire(1, position=None, bearing=BEARING), fire(1, **LATER), "a position"),
-        (fire(1, position=None, bearing=BEARING), fire(1, revision=2), None),
+        (fire(1, **ONLY_BEARING), fire(1, **LATER), "a position"),
+        (fire(1, **ONLY_BEARING), fire(1, revision=2), None),
+        (fire(1, **ONLY_BEARING), fire(1, **ONLY_BEARING | LATER), "no position"),
+        (fire(1, **ONLY_BEARING), fire(1, **ONLY_BEARING, revision=2, seen=NOON + 30), None),
     ],
-    ids=["cooled", "spot", "a fuller copy", "vague", "refined", "bearing", "crossed"],
+    ids=["cooled", "spot", "fuller", "vague", "refined", "bearing", "crossed", "later", "at once"],
 )
 def test_a_false_alarm_gives_no_room_for_a_fire_in_what_was_not_known(marked, later, doubt):
     place = only(hear(mark(job_of(marked), 1, "false"), later))
@@ -190,6 +194,22 @@ def next_week(*fires):
 def test_a_known_source_is_quiet_in_later_jobs_until_it_heats_or_grows(found, status):
     place = only(next_week(found))
     assert (place.status, place.notes) == (status, [] if status == "unchecked" else ["the pump"])
+
+
+@pytest.mark.parametrize(
+    ("later", "is_open"),
+    [
+        (fire(4, sensors=["rgb"], **NEXT_WEEK), True),
+        (fire(1, **BOTH_CAMERAS | LATER, peak_time=utc(NOON)), True),
+        (fire(1, **BOTH_CAMERAS | LATER, first_seen=utc(NOON)), True),
+        (fire(1, **BOTH_CAMERAS | LATER, peak_time=utc(NOON + 540)), False),
+    ],
+    ids=["no reading", "an old reading", "a reading of unknown age", "measured"],
+)
+def test_visible_flame_opens_a_known_source_unless_its_heat_is_measured_then(later, is_open):
+    """From 120 °C a thermal camera calls a pump `fire`, so flame adds no label."""
+    marks = mark(job_of(fire(1, peak_celsius=132)), 1, "known").marks
+    assert only(job_of(later, marks=marks)).open == is_open
 
 
 @pytest.mark.parametrize(("east", "status"), [(9, "known"), (11, "unchecked")])

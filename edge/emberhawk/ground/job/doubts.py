@@ -5,7 +5,7 @@ import math
 from emberhawk.fires.observation import SURE_M
 from emberhawk.ground.job.geometry import metres_between
 from emberhawk.ground.job.marks import Evidence, Verdict
-from emberhawk.ground.job.reports import SAME_PASS_S, Report
+from emberhawk.ground.job.reports import SAME_PASS_S, Report, seconds
 from emberhawk.messages import Reading
 
 # A reading varies with the range and the angle of a look, so a small rise is no news.
@@ -14,6 +14,7 @@ RISE_SHARE = 0.5
 AMBIENT_CELSIUS = 30.0  # taken for what was marked without a temperature
 GROWTH_FACTOR = 2.0
 LEAST_MOVE_M = 3.0
+MEASURED_WITHIN_S = 2 * SAME_PASS_S  # a reading is renewed each minute while in view
 NOT_RECORDED = "It was reported again after a mark whose evidence the first release did not keep."
 
 
@@ -71,10 +72,25 @@ def _still_clipped(seen: Evidence, report: Report) -> str | None:
 
 def _unmeasured_signs(seen: Evidence, report: Report) -> str | None:
     """Without a true reading, flame and smoke are the only signs that a source has heated."""
-    if report.reading and not report.reading.is_lower_bound:
+    if _is_measured(report):
         return None
     signs = sorted({"fire", "smoke"}.intersection(report.fire.labels).difference(seen.labels))
-    return f"It shows {' and '.join(signs)}, and was marked without any." if signs else None
+    if signs:
+        return f"It shows {' and '.join(signs)}, and was marked without any."
+    if "rgb" in report.fire.sensors and "rgb" not in seen.sensors:
+        return "It shows flame or smoke in RGB, and was marked by its heat alone."
+    return None
+
+
+def _is_measured(report: Report) -> bool:
+    """Whether a true reading goes with its last sighting. An undated one may be from its first."""
+    reading = report.reading
+    if reading is None or reading.is_lower_bound:
+        return False
+    if report.first is None or report.last is None:
+        return True
+    read_at = seconds(reading.time) if reading.time else report.first.time
+    return report.last.time - read_at <= MEASURED_WITHIN_S
 
 
 def _larger(seen: Evidence, report: Report) -> str | None:
@@ -90,9 +106,9 @@ def _larger(seen: Evidence, report: Report) -> str | None:
 def _moved(seen: Evidence, report: Report) -> str | None:
     """On a later pass, a number with a vague place or none may have gone to another fire."""
     position = report.fire.position
-    if position is None:
-        return None
     is_same_pass = _is_same_pass(seen, report)
+    if position is None:
+        return None if is_same_pass else "It has no position, so it may not be what was marked."
     if seen.position is None:
         return None if is_same_pass else "It has a position now, and was marked without one."
     errors_m = math.hypot(seen.position.error_m, position.error_m)
