@@ -32,8 +32,8 @@ class StillExaminer:
         """The finder of this still's kind and encoding, told whether the sun could be in view."""
         finder = self.finder(still.camera, still.encoding)
         if isinstance(finder, ThermalFinder):
-            gimbal = still.tags.gimbal
-            finder.may_see_sky = not (gimbal and gimbal[1] < NO_SKY_UNDER_DEG)
+            pitch_deg = still.tags.gimbal[1] if still.tags.gimbal else None
+            finder.may_see_sky = pitch_deg is None or pitch_deg >= NO_SKY_UNDER_DEG
         return finder
 
     def finder(self, camera: Camera, encoding: Encoding | None = None) -> Finder:

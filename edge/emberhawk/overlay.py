@@ -42,6 +42,7 @@ class VideoOut:
         self._written = 0
 
     def add(self, frame: Frame) -> None:
+        """Take a frame that the pipeline has seen, and write the pictures that are due."""
         self._frames[frame.camera] = frame.kept()
         due = round(frame.t * self._fps) + 1
         if len(self._frames) < len(self._replay.sources) or self._written >= due:
@@ -58,10 +59,9 @@ class VideoOut:
 
     def _open(self) -> cv2.VideoWriter:
         shapes = {camera: self._frames[camera].pixels.shape for camera in self._replay.sources}
-        height = min(max(MIN_HEIGHT, *(shape[0] for shape in shapes.values())), MAX_HEIGHT) // 2 * 2
-        self._sizes = {
-            c: (max(round(s[1] * height / s[0] / 2), 1) * 2, height) for c, s in shapes.items()
-        }
+        tallest = max(shape[0] for shape in shapes.values())
+        height = min(max(tallest, MIN_HEIGHT), MAX_HEIGHT) // 2 * 2
+        self._sizes = {camera: _panel_size(shape, height) for camera, shape in shapes.items()}
         size = (sum(width for width, _ in self._sizes.values()), height)
         codec = cv2.VideoWriter.fourcc(*CODECS[self._path.suffix.lower()])
         self._writer = cv2.VideoWriter(str(self._path.absolute()), codec, self._fps, size)
@@ -77,25 +77,28 @@ class VideoOut:
         for track in pipeline.trackers[frame.camera].tracks:
             if frame.t - track.seen_t > SHOWN_S:
                 continue
-            x1, y1, x2, y2 = (
-                (track.box * width + np.array([width, height] * 2) / 2).astype(int).tolist()
-            )
+            x1, y1, x2, y2 = map(int, track.sighting_now((width, height)).box)
             label = track.sighting.label
             colour = COLOURS.get(label, WHITE) if track.fire_id else GREY
             cv2.rectangle(panel, (x1, y1), (x2, y2), colour, 2 if track.fire_id else 1)
             if track.fire_id and (track.fire_id, label) not in named:
                 named.add((track.fire_id, label))
-                _write(
-                    panel, f"#{track.fire_id} {label} {track.sighting.score:.2f}", x1, y1, colour
-                )
+                caption = f"#{track.fire_id} {label} {track.sighting.score:.2f}"
+                _write(panel, caption, x1, y1, colour)
         gate = pipeline.models.gates.get(frame.camera)
         if gate:
             _write(panel, f"gate {gate.score:.2f}{' FLAG' * gate.flagged}", 0, height, WHITE)
         return panel
 
 
+def _panel_size(shape: tuple[int, ...], height: int) -> tuple[int, int]:
+    """The size of a frame that is scaled to this height. Codecs need an even width."""
+    rows, columns = shape[:2]
+    return max(round(columns * height / rows / 2), 1) * 2, height
+
+
 def _write(panel: Array, text: str, x: int, y: int, colour: tuple[int, int, int]) -> None:
-    """On a plate that stands on (x, y), kept inside the picture."""
+    """Write text on a plate that stands on (x, y), kept inside the picture."""
     scale = len(panel) / FONT_FOR_HEIGHT
     (width, height), _ = cv2.getTextSize(text, FONT, scale, 1)
     x = max(min(x, panel.shape[1] - width - 6), 0)

@@ -41,7 +41,8 @@ class Pipeline:
     """Takes a rig's frames, and gives the messages that they cause.
 
     To follow a frame to an alert, read `feed` and then `look`. Poses go into `locator.poses`, and
-    whatever the journal should keep is handed to `record`.
+    whatever the journal should keep is handed to `record`. Each camera has an observer, which runs
+    the models, and a tracker. All cameras share `fires`, which places and numbers their tracks.
     """
 
     def __init__(
@@ -111,6 +112,7 @@ class Pipeline:
         if (whole_is_due or tiles_are_due) and not observer.repeats.holds(frame):
             return self.look(frame, whole_is_due)
 
+        # Between looks, the tracks only move with the picture.
         tracker = self.trackers[frame.camera]
         if frame.t >= tracker.not_before:
             tracker.follow(frame, self.locator.view(frame))
@@ -125,8 +127,9 @@ class Pipeline:
         view = self.locator.view(frame)
         findings = observer.find(frame, view, self.models, whole, self.slowdown)
         if not findings.windows:
-            return []
-        look = observer.conclude(frame, view, self.models, self._without_sun(findings, frame, view))
+            return []  # the sweep had no tile to spend
+        findings = self._without_sun(findings, frame, view)
+        look = observer.conclude(frame, view, self.models, findings)
         self.looks[frame.camera] += 1
         if whole:
             in_view_s = time_in_view_s(view) if view else math.inf
@@ -182,6 +185,7 @@ class Pipeline:
         return [*of_cameras, *self.fires.problems()]
 
     def looks_of_kind(self, kind: Kind) -> int:
+        """How many looks all the cameras of one kind have had."""
         return sum(count for camera, count in self.looks.items() if self._kind_of(camera) == kind)
 
     def summary(self, t: float) -> Summary:
@@ -203,6 +207,7 @@ class Pipeline:
         return self._settings.camera(camera).kind
 
     def _show_to_gate(self, frame: Frame) -> None:
+        """Let the camera's gate score the frame, and tell the scheduler of a flag."""
         gate = self.models.gates.get(frame.camera)
         if gate is None:
             return

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from emberhawk.capture.sources import DEFAULT_FPS
 from emberhawk.errors import InputError
 from emberhawk.frames import Array, Camera, Frame
 from emberhawk.geo.coverage import SIZES_M, surely_found_px, time_in_view_s
@@ -21,9 +22,10 @@ from emberhawk.settings.cameras import CameraSettings, Kind, ThermalSettings
 from emberhawk.settings.location import MountSettings, TerrainSettings
 
 USUAL_SIZES: dict[Kind, Size] = {"rgb": (1920, 1080), "thermal": (640, 512)}
-USUAL_FPS: dict[Kind, float] = {"rgb": 30, "thermal": 9}
 SIDE_OVERLAP = 0.2  # between lanes, for roll, wind and slopes
 TILE_OVERHEAD = 1.25  # tiles overlap, and some follow sightings
+HOUR_S = 3600
+HECTARE_M2 = 10_000
 ROWS = 200  # of the picture, that are tried for the nearest and furthest ground
 
 
@@ -133,12 +135,13 @@ def _plan_camera(camera: Camera, view: View, manifest: Manifest, tiles_per_s: fl
     near = int(ranges.argmin())
     far = int(examined[ranges[examined].argmax()] if len(examined) else ranges.argmax())
     swath = _swath_m(ground, near)
+    lane_spacing_m = swath * (1 - SIDE_OVERLAP)
     return CameraPlan(
         camera=camera,
         size=view.size,
         swath_m=round(swath, 1),
-        lane_spacing_m=round(swath * (1 - SIDE_OVERLAP), 1),
-        hectares_an_hour=round(swath * (1 - SIDE_OVERLAP) * speed * 3600 / 1e4),
+        lane_spacing_m=round(lane_spacing_m, 1),
+        hectares_an_hour=round(lane_spacing_m * speed * HOUR_S / HECTARE_M2),
         in_view_s=round(time_in_view_s(view), 1),
         near_m=round(float(ranges[near])),
         far_m=round(float(ranges[far])),
@@ -166,7 +169,7 @@ def _swath_m(ground: Array, near: int) -> float:
 
 def _too_brief(own: CameraSettings, view: View) -> list[str]:
     """A warning if the ground leaves the picture before a fire on it can be confirmed."""
-    fps = own.fps or USUAL_FPS[own.kind]
+    fps = own.fps or DEFAULT_FPS[own.kind]
     needed_s = LOOKS_IN_VIEW * max(1 / fps, SHORTEST_PATROL_S)
     in_view_s = time_in_view_s(view)
     if in_view_s >= needed_s:

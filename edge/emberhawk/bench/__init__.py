@@ -24,7 +24,7 @@ Figures = dict[str, Any]
 
 
 def measure(own: Settings, seconds: int) -> Iterator[Figures]:
-    """Of `own`, only what sets the load is used: none of its cameras, links or storage."""
+    """Time each back end on a made scene, without the cameras, links and storage of `own`."""
     with TemporaryDirectory() as folder:
         scene = film(Path(folder), seconds)
         for name in BACKENDS if own.models.backend == "auto" else [own.models.backend]:
@@ -50,7 +50,7 @@ def _stages(settings: Settings, backend: BackendName) -> dict[str, float]:
 
 
 def _apart(task: Callable[..., Any], *arguments: object) -> Any:
-    """In a new process, so that memory is its own and a driver's crash spares the others."""
+    """Run a task in a new process, where its memory is its own and a crash spares the others."""
     with ProcessPoolExecutor(1, get_context("spawn"), _like_the_service) as pool:
         return pool.submit(task, *arguments).result()
 

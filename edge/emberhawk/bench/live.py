@@ -97,7 +97,7 @@ def fly(settings: Settings) -> Live:
 
 
 def peak_memory_mb() -> float | None:
-    """Not `getrusage`, whose figure starts from the parent's. None where there is no /proc."""
+    """This process's peak, or None without /proc. `getrusage` would include the parent's."""
     status = PROCESS_STATUS.read_text() if PROCESS_STATUS.exists() else ""
     found = re.search(r"VmHWM:\s*(\d+) kB", status)
     return round(int(found[1]) * 1024 / 1e6, 1) if found else None

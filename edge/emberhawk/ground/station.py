@@ -44,7 +44,9 @@ class NotFound(LookupError):
 
 
 class Station:
-    """A slow disk or TAK server never holds up the page: each has its own thread.
+    """What `ground` runs: it listens, keeps the jobs, and feeds the page and TAK.
+
+    A slow disk or TAK server never holds up the page: each has its own thread.
 
     What is heard goes to the current job. A method's `job_id` is that one's if it is None.
     """
@@ -135,7 +137,8 @@ class Station:
             place = self.place(job_id, request.fire)
             if request.id in self.folder.marks:
                 return
-            if mark := mark_for(request, place, self._mark_time()):
+            mark = mark_for(request, place, self._mark_time())
+            if mark:
                 pictures = []
                 with suppress(InputError):  # a journal that has failed must not stop a mark
                     pictures = self.pictures(place)
@@ -186,7 +189,8 @@ class Station:
     def _opened(self, job_id: int | None) -> tuple[Job, Feed]:
         with self._lock:
             current = self._listener.job
-            if found := self._open.get(current.row.id if job_id is None else job_id):
+            found = self._open.get(current.row.id if job_id is None else job_id)
+            if found:
                 return found
         job = self.folder.open(job_id or 0)  # outside the lock, since a large one takes seconds
         if job is None:

@@ -54,7 +54,8 @@ class Tiles:
         if self.file is None or zoom > DEEPEST or max(x, y) >= 2**zoom:
             return None
         with read_only(self.file) as db:
-            if exact := self._stored(db, zoom, x, y):
+            exact = self._stored(db, zoom, x, y)
+            if exact:
                 return Tile(exact, MEDIA[exact[:3]])
             made = self._enlarged(db, zoom, x, y) or Image.new("RGBA", (TILE_PX, TILE_PX))
             self._paste_finer(db, made, zoom, x, y)
@@ -73,7 +74,8 @@ class Tiles:
     def _enlarged(self, db: sqlite3.Connection, zoom: int, x: int, y: int) -> Image.Image | None:
         for coarser in (each for each in reversed(self.zooms) if each < zoom):
             parts = 2 ** (zoom - coarser)
-            if stored := self._stored(db, coarser, x // parts, y // parts):
+            stored = self._stored(db, coarser, x // parts, y // parts)
+            if stored:
                 whole = _decoded(stored)
                 side = whole.width / parts
                 left = x % parts * side
@@ -92,7 +94,8 @@ class Tiles:
         side = TILE_PX // parts
         for column in range(parts):
             for row in range(parts):
-                if stored := self._stored(db, int(finer), x * parts + column, y * parts + row):
+                stored = self._stored(db, int(finer), x * parts + column, y * parts + row)
+                if stored:
                     small = _decoded(stored).resize((side, side))
                     made.alpha_composite(small, (column * side, row * side))
 

@@ -24,8 +24,23 @@ MOST_NAMED_CAMERAS = 6
 # A camera's name goes into MQTT topics, and into the pilot's texts, which hold 50 characters.
 CAMERA_NAME = re.compile(r"[a-z][a-z0-9_]{0,11}")
 # A problem's subject is a camera's name or one of these, so no camera may have one.
-OTHER_SUBJECTS = {"backend", "board", "calibration", "incident", "journal", "location", "mavlink"}
-OTHER_SUBJECTS |= {"models", "mqtt", "other", "radio", "record", "storage", "terrain", "zeromq"}
+OTHER_SUBJECTS = {
+    "backend",
+    "board",
+    "calibration",
+    "incident",
+    "journal",
+    "location",
+    "mavlink",
+    "models",
+    "mqtt",
+    "other",
+    "radio",
+    "record",
+    "storage",
+    "terrain",
+    "zeromq",
+}
 
 NamedCamera = Annotated[RgbSettings | ThermalSettings, Field(discriminator="kind")]
 

@@ -15,18 +15,23 @@ MAVLINK_NETWORK = re.compile(rf"(udpin|udpout|udp|tcpin|tcp):({HOST}):(\d{{1,5}}
 MAVLINK_SERIAL = re.compile(r"(?:serial:(?://)?)?(/[^,]+?|COM\d+)(?:[,:]([1-9]\d{2,7}))?")
 MAVLINK_LISTENERS = ("udpin", "udp", "tcpin")
 MAX_MAVLINK_ENDPOINTS = 8
+PORTS = range(1, 65_536)
 MQTT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 
 
 def is_mavlink_endpoint(endpoint: str) -> bool:
     network = MAVLINK_NETWORK.fullmatch(endpoint)
-    return 0 < int(network[3]) < 65536 if network else bool(MAVLINK_SERIAL.fullmatch(endpoint))
+    if network:
+        return int(network[3]) in PORTS
+    return bool(MAVLINK_SERIAL.fullmatch(endpoint))
 
 
 def is_zeromq_endpoint(endpoint: str) -> bool:
     """ZeroMQ itself takes a mistyped port, such as 555555 or 555S, for another one."""
     network = ZEROMQ_NETWORK.fullmatch(endpoint)
-    return 0 < int(network[2]) < 65536 if network else bool(re.fullmatch(r"ipc://.+", endpoint))
+    if network:
+        return int(network[2]) in PORTS
+    return bool(re.fullmatch(r"ipc://.+", endpoint))
 
 
 def is_mqtt_endpoint(endpoint: str) -> bool:

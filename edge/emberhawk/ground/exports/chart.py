@@ -92,7 +92,10 @@ class Label(NamedTuple):
 
 @dataclass
 class Chart:
-    """`figures` has the lowest first. `legend` has a sample and a text for each style in it."""
+    """A map for print, as figures, labels and a legend.
+
+    `figures` has the lowest first. `legend` has a sample and a text for each style in it.
+    """
 
     projection: Projection
     figures: list[Figure] = field(default_factory=list)
@@ -101,7 +104,8 @@ class Chart:
 
     def draw(self, style: Style, lines: Iterable[Iterable[Point]]) -> None:
         """The points are longitude and latitude."""
-        if projected := [self.projection.xy(line) for line in lines]:
+        projected = [self.projection.xy(line) for line in lines]
+        if projected:
             self.figures.append(Figure(style, projected))
 
     def fill(self, style: Style, ground: BaseGeometry) -> None:
@@ -250,5 +254,7 @@ def _extent(place: Place) -> Iterator[Point]:
     if place.shape:
         west, south, east, north = place.shape.outline.bounds
         yield from ((west, south), (east, north))
-    elif where := place.position or place.bearing:
+        return
+    where = place.position or place.bearing
+    if where:
         yield where.lon, where.lat

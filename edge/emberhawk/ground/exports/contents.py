@@ -17,7 +17,10 @@ from emberhawk.ground.tiles import Tiles
 
 @dataclass(frozen=True)
 class Contents:
-    """`in_job` counts the fires from which those of `situation` were chosen."""
+    """The fires, pictures and title that an export is made from.
+
+    `in_job` counts the fires from which those of `situation` were chosen.
+    """
 
     situation: Situation
     pictures: PictureSource

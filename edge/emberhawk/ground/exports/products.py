@@ -14,7 +14,10 @@ from emberhawk.ground.job.places import Place
 
 
 class Product(Enum):
-    """`layer` names a file or a table, and `title` is for people."""
+    """A layer of heat, as fire agencies name it.
+
+    `layer` names a file or a table, and `title` is for people.
+    """
 
     PERIMETER = ("IR_HeatPerimeter", "IR Heat Perimeter", "MultiPolygon")
     INTENSE = ("IR_IntenseHeat", "IR Intense Heat", "MultiPolygon")

@@ -18,7 +18,10 @@ MARGIN_SHARE = 0.09
 
 @dataclass(frozen=True)
 class Projection:
-    """Map units count right and down from the top left corner. `centre` is in Mercator metres."""
+    """Turns longitude and latitude into positions on a printed map.
+
+    Map units count right and down from the top left corner. `centre` is in Mercator metres.
+    """
 
     size: tuple[float, float]
     centre: Array

@@ -48,7 +48,8 @@ def archive(contents: Contents) -> bytes:
 def _judged(contents: Contents) -> Iterator[tuple[str, Place, SizedPicture]]:
     """The radio's pictures are too small to learn from."""
     for place in contents.places:
-        if verdict := _lesson(place):
+        verdict = _lesson(place)
+        if verdict:
             for picture in contents.pictures(place):
                 if not is_radio_name(picture.message.vehicle):
                     yield verdict.value, place, picture

@@ -11,7 +11,7 @@ CONVERTING = Lock()  # the C library keeps its projection in global variables
 
 
 class Coordinates(NamedTuple):
-    """In degrees, in degrees and decimal minutes, and on the military grid."""
+    """One point, written in degrees, in degrees and minutes, and on the military grid."""
 
     decimal: str
     ddm: str

@@ -46,7 +46,10 @@ class _Match(NamedTuple):
 
 
 class ReportJoiner:
-    """Remembers what it has worked out for as long as a report stays the same."""
+    """Groups the reports that are one fire.
+
+    Remembers what it has worked out for as long as a report stays the same.
+    """
 
     def __init__(self) -> None:
         self._sources: dict[tuple[str, str], int] = {}

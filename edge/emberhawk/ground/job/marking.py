@@ -15,11 +15,13 @@ MAX_ID = 64
 
 
 class MarkRefused(ValueError):
-    """The text tells the person why."""
+    """A mark that cannot be accepted. The text tells the person why."""
 
 
 class MarkRequest(BaseModel):
-    """`seen` is the evidence that the page showed; without it, the mark is about the latest.
+    """A verdict or a note, as the page sends it.
+
+    `seen` is the evidence that the page showed; without it, the mark is about the latest.
 
     `follows` has the ids of the marks that the page knew of; without it, the mark follows all.
     A request that is sent again has the same `id`, and makes no second mark.

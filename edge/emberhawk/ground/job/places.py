@@ -23,7 +23,10 @@ from emberhawk.messages import Bearing, Position, Reading
 
 @dataclass(frozen=True, eq=False)
 class Place:
-    """`reports` are in the order in which they were heard, and the first gives the name."""
+    """One fire on the ground, with its reports and the crew's marks.
+
+    `reports` are in the order in which they were heard, and the first gives the name.
+    """
 
     reports: tuple[Report, ...]
     absorbed: tuple[Report, ...] = ()  # those that their aircraft merged into these
@@ -73,7 +76,8 @@ class Place:
     @cached_property
     def lead(self) -> Report:
         """The one whose position is shown: the latest outline, or else the most precise point."""
-        if outlined := [report for report in self.reports if report.fire.outline]:
+        outlined = [report for report in self.reports if report.fire.outline]
+        if outlined:
             return max(outlined, key=_last_time)
         return min(self.reports, key=_error_m)
 

@@ -44,7 +44,10 @@ class FireKey(NamedTuple):
 
 
 class Moment(NamedTuple):
-    """`heard` means that the aircraft gave no time, and this is when the news arrived."""
+    """When a fire was seen.
+
+    `heard` means that the aircraft gave no time, and this is when the news arrived.
+    """
 
     time: float
     heard: bool

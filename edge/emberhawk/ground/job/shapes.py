@@ -18,7 +18,10 @@ BARB_DEG = 150
 
 @dataclass(frozen=True, eq=False)
 class FireShape:
-    """Its longitudes run on past 180°, so that nothing is torn there."""
+    """A fire's outline and its heat, as geometry.
+
+    Its longitudes run on past 180°, so that nothing is torn there.
+    """
 
     outline: BaseGeometry
     area_m2: float

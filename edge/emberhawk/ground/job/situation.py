@@ -14,7 +14,10 @@ PictureSource = Callable[[Place], list[SizedPicture]]
 
 @dataclass(frozen=True)
 class Situation:
-    """Safe to read from any thread. The most urgent place is first, unless a person chose."""
+    """A snapshot of a job: its places, zones and legs of flight.
+
+    Safe to read from any thread. The most urgent place is first, unless a person chose.
+    """
 
     places: list[Place]
     zones: list[Zone]

@@ -8,7 +8,7 @@ from emberhawk.ground.job.reports import SAME_DAY_S
 
 
 class Span(NamedTuple):
-    """From the first instant to the last, in seconds since 1970."""
+    """A stretch of time, from its first instant to its last, in seconds since 1970."""
 
     first: float
     last: float

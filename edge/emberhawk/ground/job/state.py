@@ -17,7 +17,10 @@ INCIDENT_LETTERS = 4  # of an incident's id, to tell two uses of a number apart
 
 
 class JobState:
-    """Reports keep the order in which they came, which is what keeps every name fixed."""
+    """Gathers a job's reports and marks, and works out its situation.
+
+    Reports keep the order in which they came, which is what keeps every name fixed.
+    """
 
     def __init__(self, marks: MarkHistory | None = None) -> None:
         self.marks = MarkHistory() if marks is None else marks

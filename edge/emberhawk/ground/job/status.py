@@ -11,7 +11,7 @@ from emberhawk.messages import FireState
 
 
 class PlaceStatus(str, Enum):
-    """In the order of their need for attention."""
+    """What the list calls a place. The one that needs most attention is first."""
 
     AGAIN = "again"
     UNCHECKED = "unchecked"
@@ -56,7 +56,10 @@ TEXTS = {
 
 
 class Judgement(NamedTuple):
-    """`mark` is the verdict that counts, and `doubt` says why another does not close the place."""
+    """A place's status, with the reason for it.
+
+    `mark` is the verdict that counts, and `doubt` says why another does not close the place.
+    """
 
     status: PlaceStatus
     mark: Mark | None = None
@@ -72,10 +75,12 @@ def judge(members: Sequence[Report], marks: Sequence[Mark], source: Mark | None)
     given = sorted(filter(None, verdicts.values()), key=lambda mark: mark.time)
     if not given:
         return Judgement(_unjudged_status(members))
-    if confirmed := [mark for mark in given if mark.verdict is Verdict.CONFIRMED]:
+    confirmed = [mark for mark in given if mark.verdict is Verdict.CONFIRMED]
+    if confirmed:
         return Judgement(PlaceStatus.CONFIRMED, confirmed[-1], _dissent(marks))
     doubts = (_doubt(report, mark) for report, mark in verdicts.items())
-    if doubt := next(filter(None, doubts), None):
+    doubt = next(filter(None, doubts), None)
+    if doubt:
         return Judgement(PlaceStatus.AGAIN, given[-1], doubt)
     return Judgement(PlaceStatus(given[-1].verdict), given[-1])
 

@@ -60,7 +60,8 @@ def growth(grown: Growth) -> str:
 def whereabouts(place: Place) -> str:
     if place.position:
         return f"{'Edge ' * bool(place.shape)}± {math.ceil(place.position.error_m)} m"
-    if line := place.bearing:
+    line = place.bearing
+    if line:
         direction = f"{round(line.azimuth_deg) % 360:03d}° true ± {math.ceil(line.error_deg)}°"
         return f"Bearing {direction}, from {line.lat:.5f}, {line.lon:.5f}"
     return "No position"
@@ -122,7 +123,8 @@ def history(place: Place) -> str:
 def shape_facts(place: Place) -> dict[str, str]:
     """Those that it has, of its size and of its ties to other fires."""
     lines = {"Spot fire": spot(place), "Perhaps the same as": place.perhaps_same_as or ""}
-    if shape := place.shape:
+    shape = place.shape
+    if shape:
         lines["Area"] = area(shape.area_m2)
         if not shape.unseen_edge.is_empty:
             lines["Edge"] = "Part of it was not seen, so the fire may be larger"

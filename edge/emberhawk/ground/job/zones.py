@@ -24,7 +24,10 @@ MARGIN_DEG = 0.00012  # about 10 m round the outermost fires
 
 @dataclass(frozen=True)
 class Zone:
-    """It is named after the first fire heard there, whatever becomes of that fire."""
+    """A group of nearby places.
+
+    It is named after the first fire heard there, whatever becomes of that fire.
+    """
 
     key: FireKey
     source: str
@@ -56,8 +59,9 @@ class Zone:
 
 
 class ZonePlanner:
-    """Each report belongs to the first centre within the radius, or becomes a centre itself.
+    """Sorts places into zones.
 
+    Each report belongs to the first centre within the radius, or becomes a centre itself.
     So a later fire never takes a zone's fires or its name.
     """
 

@@ -13,7 +13,10 @@ STILL_WHOLE = "Everything still comes by its other link."
 
 
 class Alarm(NamedTuple):
-    """`id` stays the same while the trouble does. A grave one sounds."""
+    """One banner on the page.
+
+    `id` stays the same while the trouble does. A grave one sounds.
+    """
 
     id: str
     grave: bool

@@ -154,7 +154,8 @@ class Fleet:
         """An incident never comes back, so one that does is a second aircraft of the same name."""
         self.link(vehicle, endpoint, "", now)
         links = self._links[vehicle, endpoint]
-        if same := [link for link in links if link.incident == incident]:
+        same = [link for link in links if link.incident == incident]
+        if same:
             return same[0]
         if any(link.former_incident == incident for link in links):
             links.append(AircraftLink(vehicle, endpoint, now))

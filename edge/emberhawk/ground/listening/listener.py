@@ -34,7 +34,10 @@ class Instant(NamedTuple):
 
 
 class Listener:
-    """Gives what it hears to `job`, which may be replaced. It reads no clock."""
+    """Checks each message that is heard, and files it.
+
+    Gives what it hears to `job`, which may be replaced. It reads no clock.
+    """
 
     def __init__(self, job: Job, endpoints: list[str], now: Instant) -> None:
         self.job = job
@@ -56,7 +59,8 @@ class Listener:
 
     def hear(self, heard: Heard, now: Instant) -> None:
         try:
-            if message := _parse(heard):
+            message = _parse(heard)
+            if message:
                 self._take(message, heard, now)
         except ValueError as error:
             cause = "it is not Emberhawk's" if isinstance(error, ValidationError) else str(error)
@@ -153,7 +157,8 @@ class Listener:
 
 
 def _check_aircraft(status: Status) -> None:
-    if here := status.aircraft:
+    here = status.aircraft
+    if here:
         check_point(here.lon, here.lat)
         if not math.isfinite((here.alt_msl_m or 0) + (here.heading_deg or 0)):
             raise ValueError("the aircraft's height or heading is not a number")

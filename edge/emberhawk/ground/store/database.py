@@ -35,7 +35,10 @@ class EarlierWork(NamedTuple):
 
 
 class GroundDatabase:
-    """Each call has its own connection, so threads and other stations can share the file."""
+    """Reads and writes `ground.sqlite`.
+
+    Each call has its own connection, so threads and other stations can share the file.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.path = folder / FILE_NAME

@@ -122,7 +122,8 @@ def _jobs(
         else:
             jobs.append((span, {incident}))
     named = {*times, *(leg.key.incident for leg in legs)}
-    if undated := named - {incident for _, incident in spans}:
+    undated = named - {incident for _, incident in spans}
+    if undated:
         jobs = jobs or [(Span(0, 0), set())]
         jobs[-1][1].update(undated)
     return jobs

@@ -61,7 +61,8 @@ class Job:
 
     def add_report(self, report: Report) -> None:
         self._gather_marks(report.key.incident)
-        if kept := self.state.add_report(report):
+        kept = self.state.add_report(report)
+        if kept:
             self.unsaved[kept.key] = kept
 
     def add_leg(self, piece: Leg) -> None:

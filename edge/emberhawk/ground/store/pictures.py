@@ -14,7 +14,10 @@ from emberhawk.storage.reader import JournalReader
 
 
 class PictureArchive:
-    """Knows which files hold each incident's pictures. Any of them may have been unplugged."""
+    """Reads fires' pictures from the journals and the ground's folder.
+
+    Knows which files hold each incident's pictures. Any of them may have been unplugged.
+    """
 
     def __init__(self, always: Iterable[Path] = ()) -> None:
         self._always = list(always)

@@ -51,7 +51,7 @@ EXAMINED = TypeAdapter(list[Examined])
 
 
 class JobRow(NamedTuple):
-    """`active` is when an aircraft was last heard in it."""
+    """A job, as it is stored. `active` is when an aircraft was last heard in it."""
 
     id: int
     name: str

@@ -23,7 +23,10 @@ MAX_AGE_S = 24 * 3600  # TAK shows whatever it is sent as current
 
 
 class TakClient:
-    """`problem` says why the last call failed; the next one tries again."""
+    """Sends the open fires and the aircraft to TAK.
+
+    `problem` says why the last call failed; the next one tries again.
+    """
 
     def __init__(self, address: str, login: TakLogin | None = None) -> None:
         self.problem: str | None = None

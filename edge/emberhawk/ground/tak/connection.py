@@ -15,7 +15,10 @@ MAX_REPLY_BYTES = 1 << 20
 
 
 class TakConnection:
-    """It connects when it is first used, and again after `close`. Every failure is an OSError."""
+    """One connection to TAK.
+
+    It connects when it is first used, and again after `close`. Every failure is an OSError.
+    """
 
     def __init__(self, address: str, login: TakLogin) -> None:
         self._scheme, self._host, self._port = _parse(address)

@@ -14,7 +14,7 @@ ITEMS_A_CHUNK = 200
 
 
 class VersionedTable:
-    """Each item as JSON, with the version at which it last changed. A removed item is null."""
+    """Keeps items as JSON, each with the version of its last change. A removed item is null."""
 
     def __init__(self, view: Callable[..., View]) -> None:
         self._view = view

@@ -16,6 +16,7 @@ from emberhawk.ground.tiles import Tiles
 from emberhawk.ground.web import views
 
 MAX_JOB_NAME = 80
+MAX_NUMBER_BITS = 62  # SQLite holds no larger integer
 KEEP = {"Cache-Control": "private, max-age=86400"}
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -135,7 +136,7 @@ def _job_id() -> int | None:
 
 def _fire_key() -> FireKey:
     number = request.args.get("id", -1, type=int)
-    if number.bit_length() > 62:  # more than SQLite holds
+    if number.bit_length() > MAX_NUMBER_BITS:
         abort(404)
     return FireKey(request.args["vehicle"], request.args["incident"], number)
 

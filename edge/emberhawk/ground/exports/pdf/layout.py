@@ -13,7 +13,7 @@ LEAST_TABLE_WIDTH = 520.0
 
 @dataclass(frozen=True)
 class Layout:
-    """The heading, the map and its legend, and then the table in as many blocks as fit across."""
+    """The page's plan: the heading, the map and its legend, and then the table in blocks."""
 
     width: float
     height: float

@@ -112,7 +112,8 @@ def _draw_tiles(canvas: Canvas, projection: Projection, tiles: Tiles) -> None:
     top = (0.5 - north / WORLD_M) * world
     for x in range(int(left // side), int((left + projection.size[0]) // side) + 1):
         for y in range(max(int(top // side), 0), int((top + projection.size[1]) // side) + 1):
-            if tile := tiles.read(zoom, x % 2**zoom, y):
+            tile = tiles.read(zoom, x % 2**zoom, y)
+            if tile:
                 canvas.saveState()
                 canvas.transform(1, 0, 0, -1, x * side - left, (y + 1) * side - top)
                 picture = ImageReader(Image.open(BytesIO(tile.picture)).convert("RGBA"))
