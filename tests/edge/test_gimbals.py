@@ -27,6 +27,7 @@ PX4 = packet("heartbeat", mavlink.MAV_TYPE_QUADROTOR, mavlink.MAV_AUTOPILOT_PX4,
 NEUTRAL, LEVELLED, YAW_LOCK, FROM_NOSE, FROM_NORTH = 2, 4 | 8, 16, 32, 64
 SERVO, SIYI = 1, 8
 EAST_AND_DOWN = turned(LEVEL_FACING_NORTH, 90, -45)
+FLAT = {"slope": 0}  # so that a radius is the gimbal's, and allows for no hillside
 
 
 def report(flags, yaw, pitch, component=1, failure=0):
@@ -55,6 +56,7 @@ def served(state, telemetry, lens=None, **mount):
             opener=live_camera(stripes),
             rgb={"source": "gimbal", "hfov_deg": 55, "delay_s": 0} | (lens or {}),
             mount={"kind": "gimbal", **mount},
+            terrain=FLAT,
             mavlink={"endpoint": autopilot},
         ) as run,
     ):
@@ -66,7 +68,7 @@ def served(state, telemetry, lens=None, **mount):
 
 def located(state, telemetry, **mount):
     """The same from the pipeline alone, which needs no real time."""
-    aircraft = Aircraft(WORLD, mount={"kind": "gimbal", **mount})
+    aircraft = Aircraft(WORLD, mount={"kind": "gimbal", **mount}, terrain=FLAT)
     aircraft.fly(lambda t: state, 2, aim=lambda _: EAST_AND_DOWN, extra=lambda t: telemetry)
     (fire,) = aircraft.fires()
     return aircraft.miss(fire), fire.position.error_m

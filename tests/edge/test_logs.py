@@ -154,5 +154,5 @@ def test_heights_that_disagree_give_no_tight_wrong_circle(
 )
 def test_a_subtitles_zoom_is_followed(tmp_path, lens, hfov_deg, half_width):
     line = f"{lens} [rel_alt: 100.0] [gb_yaw: 0.0 gb_pitch: -90.0 gb_roll: 0.0]"
-    east_north, radius_m = placed(tmp_path, line, ((280, 128),), hfov_deg)
+    east_north, radius_m = placed(tmp_path, line, ((280, 128),), hfov_deg, slope=0)
     assert math.dist(east_north, (75 * half_width, 0)) < 1.5 and radius_m < 20
