@@ -90,9 +90,9 @@ def filled(shape: BaseGeometry) -> BaseGeometry:
 
 def widened(mask: Array, cells: float) -> Array:
     """The mask, with all cells that lie within this many of it."""
-    return distances_to(mask) <= cells
+    return _distances_to(mask) <= cells
 
 
-def distances_to(mask: Array) -> Array:
+def _distances_to(mask: Array) -> Array:
     """From each cell to the nearest of the mask, in cells."""
     return cv2.distanceTransform((~mask).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5)

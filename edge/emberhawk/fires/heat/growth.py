@@ -2,10 +2,11 @@
 
 import math
 
+import cv2
 import numpy as np
 import shapely
 
-from emberhawk.fires.heat.cells import TOUCHING_CELLS, CellWindow, distances_to, widened
+from emberhawk.fires.heat.cells import TOUCHING_CELLS, CellWindow, widened
 from emberhawk.fires.heat.heat_map import MapClock
 from emberhawk.frames import Array
 from emberhawk.messages import Growth
@@ -15,16 +16,23 @@ HEAD_SHARE = 0.92  # of the furthest advance: ground that lies this far out is t
 BEHIND_HEAD = 3.0  # in advances: about how much of the earlier burn the head is measured from
 MOST_HEAD_CELLS = 32
 MOST_BURN_CELLS = 4000
+WAY_SHARES = (0.2, 0.35, 0.5, 0.65, 0.8)  # the points at which the way of an advance is checked
 
 
 def growth_of(
     window: CellWindow, cells: Array, inside: Array, clock: MapClock, error_m: float
 ) -> Growth | None:
     """The growth of the fire whose cells are `inside`, once it is more than its error."""
-    before, gained = _before_and_gained(window, cells, inside)
+    burnt = inside & (cells["burnt_at"] > 0)
+    fresh = _freshly_burnt(cells, burnt)
+    if not fresh.any():
+        return None
+    undated = _undated(cells, burnt, fresh)
+    before = _with_enclosed(burnt & ~fresh & ~undated, window)
+    gained = fresh & ~before
     if not (gained.any() and before.any()):
         return None
-    advances = np.where(gained, distances_to(before), 0)
+    advances = _advances(before, gained, undated & ~before)
     distance_m = float(advances.max()) * window.cell_m
     if distance_m <= GROWTH_OVER_ERROR * error_m:
         return None
@@ -39,20 +47,46 @@ def growth_of(
     )
 
 
-def _before_and_gained(window: CellWindow, cells: Array, inside: Array) -> tuple[Array, Array]:
-    """What had burnt, and the ground outside it that the pass before found clear and now burns."""
+def _freshly_burnt(cells: Array, burnt: Array) -> Array:
+    """The ground that the pass before found clear, and that burns now."""
     burnt_at = cells["burnt_at"].astype(np.int64)
-    burnt = inside & (burnt_at > 0)
-    once_clear = burnt & (cells["clear_at"] > 0)
-    if not once_clear.any():
-        return burnt, once_clear
+    ages = int(cells["seen_at"][burnt].max(initial=0)) - burnt_at
     intervals = burnt_at - cells["clear_at"]
-    ages = int(cells["seen_at"][burnt].max()) - burnt_at
-    fresh = once_clear & (ages < intervals)
-    older = burnt & ~fresh
-    enclosed = window.covered(shapely.union_all(window.traced(widened(older, TOUCHING_CELLS))))
-    before = older | (enclosed & ~widened(~enclosed, TOUCHING_CELLS))
-    return before, fresh & ~before
+    fresh: Array = burnt & (cells["clear_at"] > 0) & (ages < intervals)
+    return fresh
+
+
+def _undated(cells: Array, burnt: Array, fresh: Array) -> Array:
+    """Burnt ground that this pass is the first to see. It may be old, or the very head."""
+    between_passes = np.median(cells["clear_at"][fresh] / 2 + cells["burnt_at"][fresh] / 2)
+    undated: Array = burnt & (cells["clear_at"] == 0) & (cells["burnt_at"] > between_passes)
+    return undated
+
+
+def _with_enclosed(burn: Array, window: CellWindow) -> Array:
+    """A burn, and the ground that it encloses."""
+    enclosed = window.covered(shapely.union_all(window.traced(widened(burn, TOUCHING_CELLS))))
+    whole: Array = burn | (enclosed & ~widened(~enclosed, TOUCHING_CELLS))
+    return whole
+
+
+def _advances(before: Array, gained: Array, undated: Array) -> Array:
+    """How far each gained cell lies from the earlier burn, in cells.
+
+    It is 0 where the way there crosses `undated` ground, which the earlier edge may have lain in.
+    """
+    distances, nearest = cv2.distanceTransformWithLabels(
+        (~before).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5, labelType=cv2.DIST_LABEL_PIXEL
+    )
+    ends = np.argwhere(gained)
+    starts = np.argwhere(before)[nearest[gained] - 1]
+    crosses = np.zeros(len(ends), bool)
+    for share in WAY_SHARES:
+        rows, columns = np.rint(starts + share * (ends - starts)).astype(int).T
+        crosses |= undated[rows, columns]
+    advances = np.zeros(gained.shape)
+    advances[gained] = np.where(crosses, 0, distances[gained])
+    return advances
 
 
 def _head_azimuth_deg(before: Array, advances: Array) -> float:
