@@ -8,6 +8,7 @@ import pytest
 
 from emberhawk import Sighting, load_settings
 from emberhawk.geo.calibration_file import Calibration
+from emberhawk.geo.coverage import Coverage
 from emberhawk.geo.earth import offset, rotation
 from emberhawk.geo.ground import Level
 from emberhawk.geo.lens import Lens
@@ -39,12 +40,13 @@ def one_pass(seed, terrain):
         fires={"max_range_m": 300},
         errors={"position_m": 1.5, "tilt_deg": 0.5, "heading_deg": 2},  # the simulator's
     )
-    (fire,) = aircraft.fly(straight(start, heading, 10), 11, Bias.draw(rng), fps=2).fires()
+    (fire,) = aircraft.fly(straight(start, heading, 10), 11, Bias.draw(rng), fps=1).fires()
     return aircraft.miss(fire), fire.position.error_m
 
 
 @pytest.mark.slow
-def test_200_passes_miss_by_under_3_m_with_an_honest_radius(tmp_path):
+def test_200_passes_miss_by_under_3_m_with_an_honest_radius(tmp_path, monkeypatch):
+    monkeypatch.setattr(Coverage, "add", lambda *_: [])  # it is slow, and places no fire
     terrain = write_terrain(tmp_path / "hills.tif", World())
     misses, radii = np.array([one_pass(seed, terrain) for seed in range(200)]).T
     held = (misses <= radii).mean()

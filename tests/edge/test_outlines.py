@@ -172,6 +172,33 @@ def test_a_burn_keeps_its_outline_when_it_has_cooled_and_is_then_unseen():
     assert cold.area_m2 == pytest.approx(burning.area_m2, rel=0.01)
 
 
+def burnt_up_to(head_north, heel_north=-20):
+    """A burn 30 m wide, with flames all over it."""
+
+    def celsius(east, north):
+        nearest_on_axis = np.clip(north, heel_north + 15, head_north - 15)
+        return 400 * (np.hypot(east, north - nearest_on_axis) < 15)
+
+    return celsius
+
+
+def test_a_head_that_has_run_past_all_that_was_seen_before_still_grew_that_way():
+    aircraft = over(burnt_up_to(12)).fly(still(), 1).land()  # it sees up to 41 m north
+    aircraft.t, aircraft.draw = 600, painted(FLAT, burnt_up_to(100))
+    (fire,) = aircraft.fly(still(north=10), 1).fly(still(north=70), 1).land().standing()
+    assert (fire.growth.azimuth_deg + 180) % 360 == pytest.approx(180, abs=15)
+    assert fire.growth.distance_m == pytest.approx(30, abs=5)
+
+
+def test_burnt_ground_that_the_pass_before_did_not_see_is_not_growth():
+    aircraft = over(burnt_up_to(150)).fly(still(), 1).fly(still(north=185), 1).land()
+    aircraft.t, aircraft.draw = 600, painted(FLAT, burnt_up_to(154))
+    for north in (0, 50, 100, 150):
+        aircraft.fly(still(north=north), 1)
+    (fire,) = aircraft.land().standing()
+    assert fire.growth is None
+
+
 def test_a_field_that_is_hot_from_the_sun_is_not_mapped_as_burnt():
     aircraft = over(lambda east, north: np.maximum(ring(east, north), 45))  # it reads about 65 °C
     (fire,) = aircraft.fly(still(east=900), 3).fly(still(), 2).land().standing()
@@ -211,8 +238,10 @@ def rgb_over_a_front():
 def test_with_rgb_alone_the_flames_give_the_outline_and_not_their_box():
     aircraft = rgb_over_a_front()
     (fire,) = aircraft.standing()
-    assert fire.area_m2 == pytest.approx(360, rel=0.5)
-    assert aircraft.ground(fire.outline).bounds == pytest.approx([-30, -33, 30, 33], abs=3)
+    front = shapely.Polygon([(-30, -33), (30, 27), (30, 33), (-30, -27)])
+    outline = aircraft.ground(fire.outline)
+    assert (front - outline).area < 0.01 * front.area
+    assert shapely.hausdorff_distance(front, outline) < 3.5
 
 
 def test_a_look_at_one_tile_leaves_the_front_beside_it_burning():
@@ -227,9 +256,8 @@ def test_a_look_at_one_tile_leaves_the_front_beside_it_burning():
     tracks = pipeline.trackers["rgb"].update(frame, view, findings, Confirmation({}))
     pipeline.fires.report(frame, tracks, view, examined=[])
     (after,) = aircraft.land().standing()
-    assert aircraft.ground(after.heat.intense).area == pytest.approx(
-        aircraft.ground(before.heat.intense).area, rel=0.05
-    )
+    burning, still_burning = (aircraft.ground(each.heat.intense) for each in (before, after))
+    assert (burning - still_burning).area < 0.05 * burning.area
 
 
 @pytest.mark.parametrize(
@@ -268,7 +296,7 @@ def test_tiles_that_were_packed_to_save_memory_give_the_same_outline(monkeypatch
     assert outline() == plain
 
 
-@pytest.mark.parametrize("name", ["willamette_1", "willamette_5"])
+@pytest.mark.parametrize("name", ["willamette_1", "willamette_3", "willamette_5"])
 def test_a_real_front_gets_one_outline_that_holds_its_flames(data, name):
     frame = cv2.imread(str(data / "thermal" / "flame3" / f"{name}.celsius.tiff"), -1)
     aircraft = Aircraft(FLAT, camera="thermal", draw=lambda eye, t: frame + np.float32(t / 100))
@@ -277,8 +305,10 @@ def test_a_real_front_gets_one_outline_that_holds_its_flames(data, name):
     rows, columns = np.nonzero(frame > 200)
     metres_a_pixel = 120 * np.tan(np.radians(27.5)) / 320
     hot = shapely.points(np.column_stack([columns - 320, 256 - rows]) * metres_a_pixel)
-    assert shapely.dwithin(aircraft.ground(fire.outline), hot, 2).mean() > 0.99
-    assert fire.area_m2 < 2 * (frame > 50).sum() * metres_a_pixel**2
+    outline = aircraft.ground(fire.outline)
+    print(f"{name}: {shapely.contains(outline, hot).mean():.1%} of the flames are inside")
+    assert outline.geom_type == "Polygon" and shapely.contains(outline, hot).mean() > 0.98
+    assert fire.area_m2 == pytest.approx((frame > 50).sum() * metres_a_pixel**2, rel=0.2)
     assert fire.unseen_edge is None and fire.heat.intense
 
 

@@ -168,7 +168,8 @@ class Tracker:
             track.sighting = sighting
             track.box = box
             track.window = window
-            track.seen_t = track.sought_t = t
+            track.seen_t = t
+            track.sought_t = t
             track.doubt = 0.0
             seen.append(track)
         return seen

@@ -116,7 +116,8 @@ class Sortie(Pilot):
     def _frames(self, camera: Camera) -> Iterator[Frame]:
         """Each is drawn ahead by what drawing takes, less any one stall, and delivered on time."""
         period = 1 / CAMERAS[camera][2]
-        t = joined = self.flown_s()
+        joined = self.flown_s()
+        t = joined
         drawing_s = [period, period]
         while True:
             began = self.flown_s()

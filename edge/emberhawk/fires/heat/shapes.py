@@ -26,6 +26,7 @@ MOST_TRIES = 20
 PRECISION_DEG = 1e-7
 THINNEST_M = 0.9  # half the width of a front that is one cell thick
 EXCESS_M = 0.7  # any hot pixel makes its whole cell burn
+BROAD_M = 10.0  # burnt ground that is narrower than this is a front
 OUTSIDE_CELLS = 3  # the edge was seen if the ground this far outside it was
 LEAST_UNSEEN_CELLS = 3  # a shorter stretch counts only where it ends a thin front
 TIP_CELLS = 2  # a front ends this near to the ground that was never seen
@@ -55,12 +56,12 @@ def shape_of(
 
 
 def _outline(padded: BaseGeometry, padding_m: float) -> BaseGeometry:
-    """An extent without its padding and excess, except where that would break a thin front."""
-    broad = padded.buffer(-padding_m - EXCESS_M, quad_segs=2)
+    """An extent without its padding. Broad ground, unlike a front, loses its excess too."""
+    trimmed = padded.buffer(-padding_m - EXCESS_M, quad_segs=2)
     whole = padded.buffer(THINNEST_M - padding_m, quad_segs=2)
-    reach_m = 2 * (EXCESS_M + THINNEST_M)
-    thin = (whole - broad.buffer(reach_m, quad_segs=2)).buffer(2 * reach_m, quad_segs=2)
-    outline = filled(broad | (whole & thin))
+    core = whole.buffer(-BROAD_M / 2, quad_segs=2)
+    fronts = whole - core.buffer(BROAD_M, quad_segs=2)  # so far out that no corner is a front
+    outline = filled(trimmed | (whole & fronts.buffer(BROAD_M, quad_segs=2)))
     return _simplified(padded if outline.is_empty else outline, CELL_M / 4)
 
 
