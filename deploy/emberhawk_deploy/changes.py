@@ -31,7 +31,8 @@ def rollback(board: Board, *, running: bool) -> None:
             raise DeployError("there is no earlier release to go back to")
         release = Release.read(store.previous)
         board.check(release)
-        if damaged := release.damaged_file():
+        damaged = release.damaged_file()
+        if damaged:
             raise DeployError(f"{release.folder / damaged}: fails its checksum; install it again")
         with trial(board, release) if running else nullcontext():
             store.switch(release)

@@ -58,7 +58,8 @@ class Release:
         copy = Release.read(folder)
         copy._link_python()
         os.sync()
-        if damaged := copy.damaged_file():
+        damaged = copy.damaged_file()
+        if damaged:
             raise DeployError(f"{self.folder / damaged}: fails its checksum; unpack it again")
         return copy
 

@@ -98,7 +98,8 @@ def _text(value: Any) -> str:
 
 def _number(value: Any) -> float | None:
     with suppress(TypeError, ValueError, ArithmeticError):
-        if math.isfinite(number := float(value)):
+        number = float(value)
+        if math.isfinite(number):
             return number
     return None
 
@@ -155,7 +156,8 @@ def _angles(xmp: dict[str, str], part: str) -> Angles | None:
 
 
 def _focal_share(exif: dict[int, Any], size: tuple[int, int]) -> float | None:
-    if film_mm := _positive(exif.get(Base.FocalLengthIn35mmFilm)):
+    film_mm = _positive(exif.get(Base.FocalLengthIn35mmFilm))
+    if film_mm:
         return film_mm / FILM_DIAGONAL_MM
     focal_mm = _positive(exif.get(Base.FocalLength))
     per_unit = _positive(exif.get(Base.FocalPlaneXResolution))
@@ -182,7 +184,8 @@ def _utc(
         return datetime.strptime(exposure, "%Y-%m-%dT%H:%M:%S.%f").replace(tzinfo=timezone.utc)
     with suppress(ValueError, OverflowError):
         day = datetime.strptime(_text(gps.get(GPS.GPSDateStamp)), "%Y:%m:%d")
-        if (hours := _sexagesimal(gps.get(GPS.GPSTimeStamp))) is not None:
+        hours = _sexagesimal(gps.get(GPS.GPSTimeStamp))
+        if hours is not None:
             return day.replace(tzinfo=timezone.utc) + timedelta(hours=hours)
     with suppress(ValueError):
         zone = datetime.strptime(_text(exif.get(Base.OffsetTimeOriginal)), "%z").tzinfo

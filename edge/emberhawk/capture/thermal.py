@@ -114,7 +114,8 @@ def _repair(grey: Array) -> Array:
         if not valid.any():
             raise InputError("no pixel holds a number")
         values[~valid] = np.median(values[valid][::7])
-    if count := TELEMETRY_ROWS.get((len(values), values.shape[1])):
+    count = TELEMETRY_ROWS.get((len(values), values.shape[1]))
+    if count:
         # They may be at either end: they are at the one that least resembles its next row.
         ends = (values, values[::-1])
         rows = max(ends, key=lambda rows: np.abs(rows[:count] - rows[count].astype(float)).mean())

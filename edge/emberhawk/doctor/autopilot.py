@@ -35,7 +35,8 @@ def is_flowing(link: MavlinkLink) -> bool:
 def check_autopilot(link: MavlinkLink, settings: MavlinkSettings) -> list[Finding]:
     finding = _check_link(link)
     verdict = fail if finding.state == "fail" else warn
-    ports = [port[1] for each in settings.endpoints if (port := MAVLINK_SERIAL.fullmatch(each))]
+    matches = map(MAVLINK_SERIAL.fullmatch, settings.endpoints)
+    ports = [match[1] for match in matches if match]
     faulty_ports = [
         verdict("uart", f"{port}: JetPack 6.2.2 zeroes the start of each reception", UART_REMEDY)
         for port in ports

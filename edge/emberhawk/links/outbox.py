@@ -98,11 +98,13 @@ class Outbox:
                 return None
             self._pictures.pop(slot_of(waiting), None)
             self._coverage.pop(slot_of(waiting), None)
-            if parcel := self._packer.fitted(waiting, self._room):
+            parcel = self._packer.fitted(waiting, self._room)
+            if parcel:
                 return parcel
         while load < ROOM_SHARE and (fleeting := self._next_fleeting(now)):
             room = self.pace.allowance - self.pace.in_flight
-            if parcel := self._packer.fitted(fleeting, room):
+            parcel = self._packer.fitted(fleeting, room)
+            if parcel:
                 return parcel
         return None
 
@@ -114,7 +116,8 @@ class Outbox:
         """A status that overtakes fires must not say that all is well."""
         self._status = None
         self._status_t = now
-        if untold := self._fires.untold:
+        untold = self._fires.untold
+        if untold:
             detail = f"it is slow; fires still to come: {untold}"
             problems = [*status.problems, Problem.warning("link", "incomplete", detail)]
             status = status.model_copy(update={"ok": False, "problems": problems})

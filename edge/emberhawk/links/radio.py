@@ -193,7 +193,8 @@ class RadioSource:
         ]
 
     def problems(self) -> list[Problem]:
-        if problem := self._port.problem:
+        problem = self._port.problem
+        if problem:
             return [problem]
         with self._port.lock:
             return self._listener.problems(time.monotonic())

@@ -10,7 +10,8 @@ SIGNS_OF_LIFE = {"READY=1", "WATCHDOG=1"}
 
 def notify(*lines: str) -> None:
     """Never waits. Outside systemd it does nothing, unless `WATCHDOG_USEC` asks for a watchdog."""
-    if address := os.environ.get("NOTIFY_SOCKET"):
+    address = os.environ.get("NOTIFY_SOCKET")
+    if address:
         address = f"\0{address[1:]}" if address.startswith("@") else address
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sender:
             sender.sendto("\n".join(lines).encode(), socket.MSG_DONTWAIT, address)

@@ -167,7 +167,8 @@ def open_bundle(folder: str | Path | None = None) -> Bundle:
     path = Path(folder or DEFAULT_BUNDLE) / MANIFEST
     text = _read(path)
     try:
-        if (found := Versioned.model_validate_json(text).format) > FORMAT:
+        found = Versioned.model_validate_json(text).format
+        if found > FORMAT:
             raise InputError(f"{path}: format {found} is newer than this release reads ({FORMAT})")
         return Bundle(path.parent, Manifest.model_validate_json(text))
     except ValidationError as error:

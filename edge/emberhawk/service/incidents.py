@@ -48,7 +48,8 @@ class IncidentSupervisor:
 
     def poll(self, t: float, now: str | None) -> None:
         """Call it often. `now` is UTC, once that is known."""
-        if incident := self._writer.new_incident():
+        incident = self._writer.new_incident()
+        if incident:
             self._undated = None
             self._begin(incident)
         if self._undated and now:

@@ -157,7 +157,8 @@ class AutopilotFeed:
 
     def _aim(self, m: Any, t: float) -> None:
         self._locator.gimbal_heard = True
-        if aim := self._gimbal.aim(m, t, self._poses.attitude(t)):
+        aim = self._gimbal.aim(m, t, self._poses.attitude(t))
+        if aim:
             self._poses.aims.add(t, aim)
 
     def _zoom(self, m: Any, t: float) -> None:

@@ -54,7 +54,7 @@ def read_subtitle_file(path: Path) -> list[Subtitle]:
 
 def read_subtitles(text: str) -> list[Subtitle]:
     """Those that hold a position, in time order. Their dates are local time, and are left alone."""
-    subtitles = [subtitle for t, cue in _cues(text) if (subtitle := _subtitle(t, cue))]
+    subtitles = filter(None, (_subtitle(t, cue) for t, cue in _cues(text)))
     return _with_velocities(sorted(subtitles, key=lambda subtitle: subtitle.t))
 
 
@@ -81,7 +81,8 @@ def _why_none(text: str) -> str:
 def _value(text: str, *names: str) -> str | None:
     """The first of the names that is there with a whole number, and not one that was cut short."""
     for name in names:
-        if match := re.search(rf"(?<![\w.]){name} *[:= (] *{NUMBER}(?=[\]\smM,)])", text):
+        match = re.search(rf"(?<![\w.]){name} *[:= (] *{NUMBER}(?=[\]\smM,)])", text)
+        if match:
             return match[1]
     return None
 
@@ -108,7 +109,8 @@ def _place(text: str) -> tuple[str, str] | None:
     """As written, since the number of decimals tells how exact it is."""
     lat = _value(text, "latitude")
     lon = _value(text, "longitude", "longtitude")
-    if gps := GPS.search(text):
+    gps = GPS.search(text)
+    if gps:
         lat, lon = gps.group(1, 2) if _latitude_is_first(gps) else gps.group(2, 1)
     return (lat, lon) if lat and lon and _on_earth(float(lat), float(lon)) else None
 
@@ -133,7 +135,8 @@ def _subtitle(t: float, text: str) -> Subtitle | None:
 
 def _home(text: str, here: Location) -> Place | None:
     """In whichever order puts it near the aircraft."""
-    if not (home := HOME.search(text)):
+    home = HOME.search(text)
+    if not home:
         return None
     first = float(home[1])
     second = float(home[2])
@@ -144,7 +147,8 @@ def _home(text: str, here: Location) -> Place | None:
 
 def _aim(text: str) -> Aim | None:
     yaw, pitch, roll = (_value(text, f"gb_{axis}") for axis in ("yaw", "pitch", "roll"))
-    if gimbal := GIMBAL.search(text):
+    gimbal = GIMBAL.search(text)
+    if gimbal:
         pitch, roll, yaw = gimbal.groups()
     if not (yaw and pitch and roll):
         return None

@@ -139,7 +139,8 @@ class Conversation:
             return None
         for _ in range(len(self._turns)):
             self._turns.rotate(-1)
-            if message := self._turns[-1](now):
+            message = self._turns[-1](now)
+            if message:
                 return message
         return self._radio.next_picture(now) if self._saved >= PICTURE_NEEDS_BYTES else None
 

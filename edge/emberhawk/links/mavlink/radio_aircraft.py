@@ -48,8 +48,9 @@ class RadioAircraft:
             return self._take_details(tunnel_extras.unpack_relations(extra.body), t)
         elif extra.kind == Kind.OUTLINE:
             return self._take_details(tunnel_outline.unpack(extra.body), t)
-        elif extra.kind == Kind.PICTURE and (piece := tunnel_picture.unpack_piece(extra.body)):
-            return self._take_piece(piece, t)
+        elif extra.kind == Kind.PICTURE:
+            piece = tunnel_picture.unpack_piece(extra.body)
+            return self._take_piece(piece, t) if piece else []
         return []
 
     def status(self, t: float, where: Aircraft | None, more: list[Problem]) -> Status | None:

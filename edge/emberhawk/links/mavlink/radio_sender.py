@@ -47,7 +47,8 @@ class RadioSender:
             self._pictures.add(picture)
 
     def next_record(self, now: float, problems: list[Problem]) -> Any:
-        if extra := self._details.ahead_of_records(now, problems):
+        extra = self._details.ahead_of_records(now, problems)
+        if extra:
             return extra.message()
         troubled = {tunnel.trouble_bit(problem.subject) for problem in problems}
         return self._records.next(now, troubled, sparing=self._pictures.has_news)

@@ -30,7 +30,8 @@ class Transport(Protocol):
 
 def open_transport(endpoint: str, only_sender: str | None = None) -> Transport:
     """With `only_sender`, what any other host sends is dropped."""
-    if port := MAVLINK_SERIAL.fullmatch(endpoint):
+    port = MAVLINK_SERIAL.fullmatch(endpoint)
+    if port:
         return Serial(port[1], int(port[2] or DEFAULT_BAUD))
     match = MAVLINK_NETWORK.fullmatch(endpoint)
     assert match, "the settings admit no other form"
@@ -105,7 +106,8 @@ class Tcp:
         if self._server and self._server in ready:
             self._accept(self._server)
         elif self._socket and ready:
-            if data := self._socket.recv(65_535):
+            data = self._socket.recv(65_535)
+            if data:
                 return data
             raise ConnectionError("closed by the other end")
         return b""

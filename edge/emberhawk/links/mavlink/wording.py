@@ -26,7 +26,8 @@ def fire_text(fire: Fire, burns_again: bool = False) -> str:
         return f"{name} is part of {fire.merged_into}" if fire.merged_into else f"{name} retracted"
     place = _place(fire)
     text = f"{name} {place}"
-    if remark := _remark(fire, burns_again):
+    remark = _remark(fire, burns_again)
+    if remark:
         joint = " at " if fire.position else ", "
         text = _if_it_fits(f"{name} {remark}{joint}{place}", text)
     for fact in _facts(fire):
@@ -43,7 +44,8 @@ def _kind(fire: Fire) -> str:
 def _place(fire: Fire) -> str:
     if fire.position:
         return f"{fire.position.lat:.5f},{fire.position.lon:.5f}"
-    if line := fire.bearing:
+    line = fire.bearing
+    if line:
         return f"brg {line.azimuth_deg:03.0f} from {line.lat:.4f},{line.lon:.4f}"
     return f"{'+'.join(fire.labels)}, no position"
 

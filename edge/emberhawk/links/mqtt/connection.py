@@ -98,7 +98,8 @@ def exchange(client: Client, wait_s: float) -> None:
 
 def hang_up(client: Client) -> None:
     """With no goodbye, so that the broker gives the last will."""
-    if connection := client.socket():
+    connection = client.socket()
+    if connection:
         connection.close()
 
 

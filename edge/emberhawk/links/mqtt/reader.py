@@ -102,7 +102,8 @@ class BrokerReader:
         if not heard.live or any(problem.code == GONE for problem in status.problems):
             return heard._replace(live=False)
         heard = heard._replace(delay_s=self._delays.measure(heading, now))
-        if problem := self._shortfall(status, now):
+        problem = self._shortfall(status, now)
+        if problem:
             short = status.model_copy(update={"ok": False, "problems": [*status.problems, problem]})
             return heard._replace(text=short.model_dump_json().encode())
         return heard

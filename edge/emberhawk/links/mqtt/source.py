@@ -127,9 +127,11 @@ class MqttSource:
 
     def problems(self) -> list[Problem]:
         now = time.monotonic()
-        if error := self._fires.error:
+        error = self._fires.error
+        if error:
             return [Problem.critical("mqtt", error.code, f"{self._address}: {error}")]
-        if error := self._bulky.error:
+        error = self._bulky.error
+        if error:
             detail = f"{self._address}: fires come, but no pictures or coverage: {error}"
             return [Problem.warning("mqtt", error.code, detail), *self._reading_problems(now)]
         return self._reading_problems(now)

@@ -95,7 +95,8 @@ class ZeromqLink:
         """The socket applies no subscription by itself, so "" can leave out private streams."""
         option = zmq.SUBSCRIBE if subscribes else zmq.UNSUBSCRIBE
         self._apply(option, [prefix] if prefix else EVERY_INITIAL)
-        if request := REQUEST.fullmatch(prefix):
+        request = REQUEST.fullmatch(prefix)
+        if request:
             self._apply(zmq.UNSUBSCRIBE, EVERY_INITIAL)
             self._private.hear(request, subscribes, now)
         elif subscribes:

@@ -69,7 +69,8 @@ class PublicStream:
             self._repeats = deque(self._slots("fire"))
         for queue in (self._repeats, self._replay):
             for _ in range(min(REPLAYED_AT_ONCE, len(queue))):
-                if message := self._holdings.get(queue.popleft()):
+                message = self._holdings.get(queue.popleft())
+                if message:
                     self.publish(message)
 
     def _answer(self, now: float) -> None:
