@@ -13,6 +13,7 @@ from emberhawk.examiner import StillExaminer, doubts_about
 from emberhawk.frames import Camera, Frame
 from emberhawk.messages import Detection, Message, Stamper
 from emberhawk.perception.models import load_models
+from emberhawk.perception.thermal import ThermalFinder
 from emberhawk.pipeline import Pipeline, detection_of
 from emberhawk.settings import Settings
 from emberhawk.settings.cameras import section_of
@@ -135,9 +136,13 @@ def scan(
 
 
 class StillDetector:
-    """`emberhawk detect`: call it with a picture's path to get that picture's detection."""
+    """`emberhawk detect`: call it with a picture's path to get that picture's detection.
+
+    `hottest_celsius` is then the picture's highest reading, or None if it holds no temperatures.
+    """
 
     def __init__(self, settings: Settings, *, thermal: bool = False) -> None:
+        self.hottest_celsius: float | None = None
         self._thermal = thermal
         self._examiner = StillExaminer(settings)
         self._examiner.finder("thermal" if thermal else "rgb")  # so that a bad bundle fails at once
@@ -146,6 +151,7 @@ class StillDetector:
 
     def __call__(self, path: str | PathLike[str]) -> Detection:
         self._count += 1
+        self.hottest_celsius = None
         still = read_still(Path(path), self._thermal)
         if still.note:
             log.warning("%s: %s", path, still.note)
@@ -155,6 +161,8 @@ class StillDetector:
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         finder = self._examiner.finder_for(still)
+        if isinstance(finder, ThermalFinder) and finder.has_degrees:
+            self.hottest_celsius = float(finder.heat.values.max())
         for doubt in doubts_about(still, finder, sightings):
             log.warning("%s: %s", path, doubt)
         name = str(path).encode(errors="replace").decode()  # JSON cannot hold undecodable bytes

@@ -8,6 +8,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+import typer
 from PIL import Image
 
 from emberhawk import InputError, StillDetector, load_settings
@@ -15,6 +16,7 @@ from emberhawk.capture.pictures import read_picture
 from emberhawk.capture.sources import open_source
 from emberhawk.capture.stills import peek_tags, read_still
 from emberhawk.capture.thermal import decode_heat
+from emberhawk.cli.detect import detect
 from emberhawk.settings.cameras import ThermalSettings
 from photographs import exif_of, flir_segments, pieces, segments, write_photograph, xmp_of
 from scenes import celsius, meadow, save
@@ -37,6 +39,15 @@ def test_real_radiometric_jpegs_give_their_peaks(data, name):
     still = read_still(data / "survey" / "clear" / name)
     assert (still.camera, still.encoding) == ("thermal", "celsius")
     assert still.pixels.max() == pytest.approx(PEAKS[name], abs=0.1)
+
+
+def test_detect_gives_the_hottest_reading_of_a_picture_in_which_it_finds_nothing(tmp_path, capsys):
+    warm = write_photograph(tmp_path / "warm.jpg", celsius(peak=60))
+    with pytest.raises(typer.Exit):
+        detect([str(warm), str(write_photograph(tmp_path / "rgb.jpg", meadow()))])
+    first, reading, second = capsys.readouterr().out.splitlines()
+    assert first.endswith("nothing found") and second.endswith("nothing found")
+    assert float(reading.split()[-2]) == pytest.approx(60, abs=0.5)
 
 
 def test_the_real_xt2_reads_in_its_middle_what_the_camera_itself_noted(data):

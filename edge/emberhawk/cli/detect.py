@@ -40,5 +40,5 @@ def detect(
         if as_json:
             say_json(detection.model_dump())
         else:
-            say_detection(detection)
+            say_detection(detection, detector.hottest_celsius)
     raise typer.Exit(BAD_INPUT if failed else 0)

@@ -93,8 +93,10 @@ class Narrator:
             say(f"{minutes:02.0f}:{seconds:04.1f}  {text}")
 
 
-def say_detection(detection: Detection) -> None:
+def say_detection(detection: Detection, hottest_celsius: float | None) -> None:
     say(f"{detection.file}: {len(detection.objects) or 'nothing'} found")
+    if hottest_celsius is not None and not detection.objects:
+        say(f"  its hottest reading is {hottest_celsius:.1f} °C")
     for sighting in detection.objects:
         box = ", ".join(f"{edge:.0f}" for edge in sighting.box)
         say(f"  {sighting.label} {sighting.score:.2f} at [{box}]{_peak(sighting)}")
