@@ -1,5 +1,7 @@
 """The `emberhawk-train` command. PyTorch loads inside the commands, so that --help needs none."""
 
+import sys
+from contextlib import redirect_stdout
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -206,8 +208,9 @@ def evaluate(
     ] = None,
 ) -> None:
     """Measure a bundle as it ships, and print the figures as JSON."""
-    from emberhawk_models.evaluation.flights import FlightBudget
-    from emberhawk_models.evaluation.report import report
+    with redirect_stdout(sys.stderr):  # Ultralytics prints a greeting on its first import
+        from emberhawk_models.evaluation.flights import FlightBudget
+        from emberhawk_models.evaluation.report import report
 
     if out:
         out.mkdir(parents=True, exist_ok=True)

@@ -77,6 +77,12 @@ def test_all_three_models_train_export_and_run(tree, train, tmp_path):
     )
 
 
+def test_a_first_evaluation_prints_nothing_but_json(tree, tmp_path, monkeypatch):
+    monkeypatch.setenv("YOLO_CONFIG_DIR", str(tmp_path))
+    result = command("train", "evaluate", "--data", tree, "--only", "detector")
+    assert json.loads(result.stdout)["detector"]["pictures"] == 6
+
+
 def test_an_absent_device_is_refused_by_name(tree, tmp_path):
     with pytest.raises(InputError, match="--device gpu"):
         Run(tree, tmp_path, device="gpu").begin(DetectorRecipe())
