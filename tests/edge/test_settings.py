@@ -60,6 +60,7 @@ def test_paths_count_from_the_file_and_overrides_from_the_working_folder(load, t
         ("[rgb]\nfps = nan", "rgb.fps"),
         ("[rgb]\nfps = true", "rgb.fps"),
         ('[rgb]\nsource = "csi://0 ! filesink"', "rgb.source"),
+        ('[rgb]\nhfov_deg = 60\nmin_hfov_deg = 6\ncalibration = "hawk.toml"', "fixed lens"),
         ('[thermal]\nencoding = "sepia"', "thermal.encoding"),
         ('[thermal]\nencoding = "inferno"\nkelvin_per_count = 0.02', "kelvin_per_count"),
         ('[mavlink]\nendpoint = "udpout:127.0.0.1:99999"', "mavlink.endpoint"),

@@ -406,3 +406,9 @@ def test_report_refuses_bad_input_and_keeps_the_old_file(tmp_path):
     homeless = "--output", output, "--dir", "~nobody-at-all"
     assert_refused(emberhawk("report", tmp_path, *homeless), "--dir")
     assert output.read_text() == "old"
+
+
+def test_a_job_of_only_heat_is_not_said_to_hold_fires():
+    warm = fire(1, labels=["hotspot"])
+    assert contents_of(job_of(warm)).counts.startswith("1 hotspot: 1 open")
+    assert contents_of(job_of(warm, fire(2, 500, 0))).counts.startswith("2 fires: 2 open")

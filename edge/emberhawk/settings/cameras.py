@@ -124,6 +124,8 @@ class CameraSettings(Section):
     def _zoom_range(self) -> "CameraSettings":
         if self.min_hfov_deg and self.min_hfov_deg > (self.hfov_deg or 0):
             raise ValueError("min_hfov_deg needs an hfov_deg that is at least as wide")
+        if self.min_hfov_deg and self.calibration:
+            raise ValueError("calibration is for a fixed lens, and min_hfov_deg for a zoom")
         return self
 
     @field_validator("source")

@@ -188,7 +188,8 @@ def _draw_scale(chart: Chart) -> None:
         [(width - 16, 14), (width - 12, 8), (width - 8, 14)],
     ]
     chart.figures.append(Figure(SCALE._replace(width=1.4), [bar, *north]))
-    chart.labels += [Label(14, height - 13, f"{length_m:g} m"), Label(width - 15, 36, "N")]
+    length = f"{length_m:g} m" if length_m < 1000 else f"{length_m / 1000:g} km"
+    chart.labels += [Label(14, height - 13, length), Label(width - 15, 36, "N")]
 
 
 def _label_fires(chart: Chart, places: list[Place]) -> None:

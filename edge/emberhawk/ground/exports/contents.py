@@ -72,7 +72,8 @@ class Contents:
     @property
     def counts(self) -> str:
         """How many fires it holds, as a sentence."""
-        held = words.counted(len(self.places), "fire")
+        only_heat = self.places and all(place.kind == "Hotspot" for place in self.places)
+        held = words.counted(len(self.places), "hotspot" if only_heat else "fire")
         if len(self.places) < self.in_job:
             held = f"{len(self.places)} of the job's {self.in_job} fires"
         unplaced = sum(not place.position for place in self.places)
