@@ -20,6 +20,7 @@ GAP_S = 5.0  # no path is drawn across a longer silence
 REPORT_EVERY_S = 10.0
 DETAIL_DEG = 5e-6  # about half a metre
 DIGITS = 6
+MIN_CORNERS = 3
 MAX_CORNERS = 1000
 # The smallest fire found is rounded up to one of these, so that neighbouring looks can join.
 FIRE_SIZES_M = (0.2, 0.5, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 200.0, 500.0)
@@ -146,7 +147,7 @@ class LegBuilder:
 
     def examined(self, t: float, outline: Sequence[Point], smallest_fire_m: float | None) -> None:
         """Take one look's ground."""
-        if not 3 <= len(outline) <= MAX_CORNERS:
+        if not MIN_CORNERS <= len(outline) <= MAX_CORNERS:
             raise ValueError(f"a footprint has {len(outline)} corners")
         ground = shapely.Polygon([self._unwrapped(*corner) for corner in outline])
         self._looks[self._key(t)].setdefault(size_class(smallest_fire_m), []).append(ground)

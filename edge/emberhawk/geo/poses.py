@@ -58,7 +58,8 @@ class Series(Generic[Value]):
         after = min(bisect_left(self._times, t), len(self._times) - 1)
         before = max(after - 1, 0)
         if self._times[after] - self._times[before] > 2 * within:  # a gap: take its nearer side
-            before = after = min(before, after, key=lambda i: abs(self._times[i] - t))
+            before = min(before, after, key=lambda i: abs(self._times[i] - t))
+            after = before
         start = self._times[before]
         end = self._times[after]
         age = min(abs(t - start), abs(t - end))

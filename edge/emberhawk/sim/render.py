@@ -21,6 +21,10 @@ ASH = (30, 30, 34)
 SMOKE = (228, 222, 215)
 FLAME_HEAT = (0, 0.3, 0.55, 0.8, 1.1)
 FLAME_COLOURS = ((10, 30, 130), (10, 75, 235), (20, 140, 255), (70, 210, 255), (190, 245, 255))
+FLICKER_SHARE = 0.25  # of a flame's heat
+FLICKER_RADII = 1.3
+SCORCH_RADII = 1.9
+DARKEST_SCORCH = 0.9
 BURNT_DARKENING = 4
 GLOWING_CELSIUS = 220.0
 PUFFS = 26
@@ -149,11 +153,10 @@ class Renderer:
         if sprite is None:
             return None
         area, distance, noise = sprite
-        return (
-            area,
-            (1 - distance**2) * 0.75 + 0.25 * noise * (distance < 1.3),
-            (1.9 - distance).clip(0, 0.9),
-        )
+        flicker = noise * (distance < FLICKER_RADII)
+        heat = (1 - FLICKER_SHARE) * (1 - distance**2) + FLICKER_SHARE * flicker
+        scorch = (SCORCH_RADII - distance).clip(0, DARKEST_SCORCH)
+        return area, heat, scorch
 
     def _smoke(self, picture: Array, eye: Eye, fire: Blaze, t: float) -> None:
         for puff in range(PUFFS):
