@@ -126,6 +126,13 @@ def test_a_spot_does_not_take_the_number_of_a_front_that_was_seen_too_poorly_to_
     assert associate(area(shapely.box(55, -50, 60, 50), cut_off=True), [vague], PATROL) == Join(1)
 
 
+def test_a_track_that_slips_from_a_spot_to_a_front_does_not_bring_the_spots_number():
+    known = KnownFire(1, spot(0, 0, sigma=8).place)
+    front = spot(0, 67, sigma=20, cut_off=True, followed=(1,))
+    front = replace(front, place=replace(front.place, size_m=35))
+    assert associate(front, [known], PATROL) == New(perhaps_same_as=1)
+
+
 def test_unbroken_heat_merges_two_fronts_and_a_spot_never_takes_over_a_perimeter():
     stump = KnownFire(1, spot(0, 30).place)
     south = replace(FRONT, id=2)

@@ -201,6 +201,21 @@ def test_a_plume_that_rises_in_front_of_a_far_flame_is_another_fire(first, flame
     assert len(aircraft.fly(HOVER, 2.4).standing()) == ids
 
 
+@pytest.mark.parametrize("other", [Blaze(0, 47, 30), Blaze(0, 30, 2)], ids=["front", "spot"])
+def test_two_things_that_shared_a_number_without_a_pose_part_on_the_ground(other):
+    def see(eye):
+        in_view = world.fires if aircraft.t < 1 else [spot if aircraft.t < 2 else other]
+        return flames(eye, world, fires=in_view)
+
+    spot = Blaze(0, 0, 2)
+    world = replace(FLAT, fires=(spot, other))
+    aircraft = Aircraft(world, see)
+    hover = lane(0, 0, 0, 0, height=300)
+    assert len(aircraft.fly(hover, 1, streams=False).fires()) == 1
+    first, second = aircraft.fly(hover, 2).standing()
+    assert aircraft.miss(first, spot) < 2 and aircraft.miss(second, other) < other.radius_m
+
+
 def test_a_stream_that_changes_shape_is_a_problem_and_widens_the_radius():
     world = replace(FLAT, fires=(Blaze(10, 32, 1),))
     aircraft = Aircraft(world, see=lambda eye: []).fly(HOVER, 1)

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from emberhawk.fires.observation import LARGEST_SPOT_M, SURE_M, KnownFire, Observation, Place
+from emberhawk.fires.spotting import PARENT_SIZE
 from emberhawk.geo.earth import offset, wrapped
 from emberhawk.geo.looks import LONGEST_DELAY_S, Grade, Sightline
 from emberhawk.settings.policy import Policy
@@ -96,12 +97,19 @@ def _fit_area(
     reach = TOUCH_M
     if known.size_m > LARGEST_SPOT_M and observation.cut_off:
         reach = max(min(errors, SURE_M), policy.same_fire_m)
-    if fire.id in observation.followed and (is_front or place.error_m > SURE_M):
+    followed = fire.id in observation.followed and not _is_spot_beside(known, place)
+    if followed and (is_front or place.error_m > SURE_M):
         reach = STRETCH * errors
     if gap <= reach:
         return Fit(fire, sure=True, gap_m=gap)
     may_have_grown = known.is_area and is_front and observation.cut_off
     return Fit(fire, sure=False, gap_m=gap) if gap <= errors + ADVANCE_M * may_have_grown else None
+
+
+def _is_spot_beside(known: Place, seen: Place) -> bool:
+    """Whether the known fire is a well-placed spot, and what is seen is far too large to be it."""
+    is_sharp_spot = known.size_m <= LARGEST_SPOT_M and known.error_m <= SURE_M
+    return is_sharp_spot and seen.size_m > PARENT_SIZE * known.size_m
 
 
 def _fit_smoke(observation: Observation, place: Place, fire: KnownFire, known: Place) -> Fit | None:

@@ -115,8 +115,19 @@ class LookNumbering:
             reading=self._reading(counted),
             t=self.frame.t,
             time=self.time,
-            followed=tuple(dict.fromkeys(track.fire_id for track in counted if track.fire_id)),
+            followed=tuple(dict.fromkeys(filter(None, map(self._followed, counted)))),
         )
+
+    def _followed(self, track: Track) -> int | None:
+        """The track's number, unless that was a guess which the ground can now decide."""
+        if not (track.number_guessed and placed(self.looks[track])):
+            return track.fire_id
+        return None if self._is_placed_flame(track.fire_id) else track.fire_id
+
+    def _is_placed_flame(self, number: int | None) -> bool:
+        current = self.registry.current(number)
+        place = self.registry.place(current) if current else None
+        return place is not None and place.grade == Grade.FLAME
 
     def _reading(self, tracks: Iterable[Track]) -> Reading | None:
         """The hottest of their temperatures."""
@@ -132,6 +143,12 @@ class LookNumbering:
 
     def _give(self, number: int | None, tracks: Iterable[Track]) -> None:
         for track in filter(self.counts, tracks):
+            look = self.looks[track]
+            if placed(look):
+                track.number_guessed = False
+            elif track.fire_id is None:
+                points_at_it = isinstance(look, Sightline) and self._is_placed_flame(number)
+                track.number_guessed = not points_at_it
             track.fire_id = number
 
     def _ground_in_view(self) -> Footprint | None:

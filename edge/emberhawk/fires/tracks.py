@@ -52,6 +52,7 @@ class Track:
     doubt: float = 0.0
     proven: bool = False  # by its recent looks alone
     fire_id: int | None = None
+    number_guessed: bool = False  # nothing on the ground has borne its number out yet
 
     def held_score(self, over_s: float) -> float:
         """The mean of the best recent looks, or 0 until enough of them span this time."""
