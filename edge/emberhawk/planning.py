@@ -14,6 +14,7 @@ from emberhawk.geo.poses import Location
 from emberhawk.geo.view import View
 from emberhawk.geo.windows import Size, Tiling
 from emberhawk.observing.budget import rig_tiles_per_s
+from emberhawk.observing.curiosity import SHARE as STIRS_SHARE
 from emberhawk.perception.schedule import LOOKS_IN_VIEW, SHORTEST_PATROL_S
 from emberhawk.runtime.bundle import Curve, Manifest
 from emberhawk.runtime.choice import CPU
@@ -129,6 +130,8 @@ def _plan_camera(camera: Camera, view: View, manifest: Manifest, tiles_per_s: fl
     least_px = surely_found_px(_curve(own, manifest))
     if least_px is None:
         warnings.append("the bundle does not say how small a fire this camera finds")
+    if least_px == math.inf and own.kind == "thermal":
+        warnings.append("it vouches for no ground without degrees; set its encoding if it has them")
     smallest = (least_px or math.inf) * shrink * pixel_m
     ranges = np.hypot(*ground.mean(1).T)
     examined = np.flatnonzero(smallest <= SIZES_M[-1])
@@ -191,11 +194,17 @@ def _finest_kept_up(
     for shrink in tiling.shrinks[::-1]:
         needed += TILE_OVERHEAD * pictures_per_s * np.prod(view.size / tiling.inner_size(shrink))
         finest = shrink if needed <= budget else finest
-    if needed <= budget:
+    spare = budget * (1 - STIRS_SHARE)
+    if needed <= spare:
         return finest, []
+    if needed <= budget:
+        return finest, [
+            "the sweep keeps up only over quiet ground; over traffic or water, fly at"
+            f" {view.here.velocity[1] * spare / needed:.1f} m/s"
+        ]
     return finest, [
         f"the sweep cannot keep up at full resolution: it needs {needed:.0f} tiles a second and has"
-        f" {budget:g}; fly higher, or at {view.here.velocity[1] * budget / needed:.1f} m/s, or"
+        f" {budget:g}; fly higher, or at {view.here.velocity[1] * spare / needed:.1f} m/s, or"
         " raise schedule.tiles_per_s"
     ]
 

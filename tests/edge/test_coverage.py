@@ -105,6 +105,9 @@ def test_plan_warns_of_a_rig_that_cannot_keep_up(tmp_path):
     rig = "[rgb]\nhfov_deg = 69\n[thermal]\nhfov_deg = 20\n"
     said = plan(tmp_path, rig, "--height", 30, "--speed", 29, "--pitch", -90).stdout
     assert "the sweep cannot keep up" in said and "confirming a fire takes 0.44 s" in said
+    assert "vouches for no ground without degrees" in said
+    said = plan(tmp_path, rig, "--height", 100, "--speed", 8, "--pitch", -90).stdout
+    assert "keeps up only over quiet ground" in said
 
 
 @pytest.mark.parametrize(
