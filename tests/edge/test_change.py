@@ -1,14 +1,21 @@
 """Change against the ground, through a noisy camera that moves, turns and changes exposure."""
 
+from functools import partial
+
 import cv2
 import numpy as np
 import pytest
+import shapely
 
 from blue_eyed import BlueEyed, scripted_bundle
-from emberhawk import Fire, load_settings
+from emberhawk import Detection, Fire, load_settings
+from emberhawk.fires.tracks import Confirmation, Tracker
 from emberhawk.frames import Frame
-from emberhawk.messages import Stamper
-from emberhawk.observing.liveliness import Liveliness, liveliness
+from emberhawk.geo.plane import Plane
+from emberhawk.geo.poses import Location
+from emberhawk.geo.windows import Findings
+from emberhawk.messages import Sighting, Stamper
+from emberhawk.observing.liveliness import ChangeJudge, Liveliness, liveliness
 from emberhawk.perception.change import Change, Snapshot
 from emberhawk.perception.models import Models
 from emberhawk.perception.rgb import RgbFinder
@@ -78,6 +85,43 @@ def test_a_box_of_any_shape_is_still_in_its_own_frame_and_unknown_once_out_of_vi
     assert snapshot.change(frame, np.array([[1, 0, 0], [0, 1, 2000], [0, 0, 1.0]])) is None
 
 
+def with_flame(seed, left, side):
+    shades = np.random.default_rng(seed).integers(256, size=(5, 5, 3), dtype=np.uint8)
+    picture = GROUND.copy()
+    picture[500 : 500 + side, left : left + side] = cv2.resize(shades, (side, side))
+    return picture
+
+
+def test_a_small_flame_in_a_large_box_is_not_still():
+    snapshot = Snapshot(with_flame(0, 500, 30), (470, 470, 570, 570))
+    assert liveliness(snapshot.change(with_flame(1, 500, 30), np.eye(3))) != Liveliness.STILL
+
+
+def test_a_plume_that_drifts_over_plain_ground_is_not_still():
+    def plume(centre):
+        y, x = np.mgrid[:540, :960]
+        grey = 90 + 140 * np.exp(-((x - centre) ** 2 + (y - 300) ** 2) / 4000)
+        return cv2.cvtColor(grey.astype(np.uint8), cv2.COLOR_GRAY2BGR)
+
+    snapshot = Snapshot(plume(400), (300, 200, 500, 400))
+    assert liveliness(snapshot.change(plume(400), np.eye(3))) == Liveliness.STILL
+    assert liveliness(snapshot.change(plume(425), np.eye(3))) != Liveliness.STILL
+
+
+def test_a_flame_that_takes_over_a_roofs_track_is_judged_by_its_own_change():
+    spec = scripted_bundle().manifest.verifier.model_copy(update={"still_confirm_score": 0.999})
+    tracker = Tracker()
+    judge = ChangeJudge()
+    roof = Sighting(label="fire", score=0.55, box=(500, 500, 540, 540))
+    flame = Sighting(label="fire", score=0.99, box=(560, 500, 600, 540))
+    for n, sighting in enumerate([roof, flame, flame, flame]):
+        frame = Frame("rgb", n, n / 5, with_flame(n, 560, 40))
+        needed = partial(judge.needed, bgr=frame.pixels, spec=spec)
+        findings = Findings.in_whole_frame((1100, 1000), [sighting])
+        tracker.update(frame, None, findings, Confirmation(spec.confirm_score, needed=needed))
+    assert [track.proven for track in tracker.tracks] == [True]
+
+
 @pytest.mark.parametrize("flickering", [False, True])
 def test_only_a_place_that_changes_stirs(flickering):
     finder = StirFinder()
@@ -90,11 +134,12 @@ def test_only_a_place_that_changes_stirs(flickering):
 class Doubting(BlueEyed):
     """Its verifier gives every crop the same log-odds, and its detector can be blind or faint."""
 
-    def __init__(self, log_odds, blind_looks=0, share=1):
+    def __init__(self, log_odds, blind_looks=0, share=1, least_px=25):
         super().__init__()
         self.log_odds = log_odds
         self.blind_looks = blind_looks
         self.share = share
+        self.least_px = least_px  # by default, only a tile at full resolution shows the thing
 
     def load(self, bundle, graph, weights):
         if graph == "verifier":
@@ -103,22 +148,44 @@ class Doubting(BlueEyed):
 
     def boxes(self, image):
         rows = super().boxes(image)
-        rows[4] *= self.share * (
-            rows[2] >= 25
-        )  # only a tile at the camera's own resolution shows it
+        rows[4] *= self.share * (rows[2] >= self.least_px)
         self.blind_looks -= bool(rows[4].any())
         return rows * (self.blind_looks < 0)
 
 
-def announces(flickering, backend, seconds=2.5):
+def pipeline_of(backend, **sections):
     bundle = scripted_bundle()
     bundle.manifest.verifier.still_confirm_score = 0.999
     bundle.manifest.verifier.changing_confirm_score = 0.7
     finder = RgbFinder(bundle, backend, None)
     models = Models(CPU, {"rgb": finder}, {}, {"rgb": finder.thresholds.confirm_score})
-    pipeline = Pipeline(load_settings(schedule={"tiles_per_s": 8}), models, Stamper("hawk-1"))
+    settings = load_settings(schedule={"tiles_per_s": 8}, **sections)
+    return Pipeline(settings, models, Stamper("hawk-1"))
+
+
+def announces(flickering, backend, seconds=2.5):
+    pipeline = pipeline_of(backend)
     frames = (Frame("rgb", n, n / 5, filmed(n / 5, flickering)) for n in range(round(5 * seconds)))
     return any(isinstance(each, Fire) for frame in frames for each in pipeline.feed(frame))
+
+
+@pytest.mark.parametrize(("log_odds", "examined"), [(5, False), (-5, True)])
+def test_ground_under_what_is_held_back_for_keeping_still_is_not_examined(log_odds, examined):
+    rig = {"rgb": {"hfov_deg": 90}, "mount": {"pitch_deg": -90}}
+    pipeline = pipeline_of(Doubting(log_odds, least_px=8), **rig)
+    picture = GROUND[:540, :960].copy()
+    picture[250:290, 460:500] = (255, 0, 0)
+    messages = []
+    for n in range(15):
+        pipeline.locator.poses.add_location(n / 5, Location(40, 10, 100, None))
+        pipeline.locator.poses.attitudes.add(n / 5, np.eye(3))
+        noisy = cv2.add(picture, np.roll(NOISE, n, 0) // 2, dtype=cv2.CV_8U)
+        messages += pipeline.feed(Frame("rgb", n, n / 5, noisy))
+    assert all(isinstance(each, Detection) for each in messages)
+    outlines = [ground.outline for look in messages for ground in look.examined]
+    ground = shapely.union_all([shapely.Polygon(outline) for outline in outlines])
+    assert shapely.contains_xy(ground, 10, 40) == examined
+    assert shapely.contains_xy(ground, *Plane(40, 10).lat_lon((30, 0))[::-1])
 
 
 @pytest.mark.parametrize(

@@ -78,6 +78,14 @@ def test_a_fire_that_spans_tiles_is_one_box_and_one_number():
     assert {fire.id for fire in fires(fly(ground, 4, px_per_s=0)[0])} == {1}
 
 
+def test_a_doubtful_sighting_in_the_whole_frame_hides_no_sure_one_in_a_tile():
+    finder = RgbFinder(BUNDLE, BlueEyed(), None)
+    verdicts = iter([0.2])
+    finder.verifier.log_odds = lambda *_: next(verdicts, 9)
+    found = finder(ground_with((100, 60, 80, FIRE))[:720])
+    assert [round(each.score, 1) for each in found] == [1.0, 0.6]
+
+
 def test_batches_find_what_single_tiles_do():
     ground = ground_with((50, 60, 10, FIRE), (900, 500, 20, FIRE))[:720]
     backend = BlueEyed()

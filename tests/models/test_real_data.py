@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
-from emberhawk import StillDetector, load_settings
+from emberhawk import Picture, StillDetector, load_settings
+from emberhawk import scan as scan_video
 from emberhawk.frames import MAX_SIDE, Frame
 from emberhawk.perception.models import load_models
 from emberhawk.runtime.bundle import open_bundle
@@ -86,6 +87,15 @@ def test_aerial_fires_on_val_would_confirm_and_clear_ground_would_not(data):
 def test_a_plain_grass_fire_is_found_in_its_still(data):
     detection = StillDetector(load_settings())(data / "thermal/flame3/willamette_3.rgb.jpg")
     assert {each.label for each in detection.objects if each.score > 0.9} == {"fire", "smoke"}
+
+
+def test_the_picture_that_an_alert_exports_shows_detect_the_same_thing(data, tmp_path):
+    (clip,) = [clip for clip in clips(data, "val") if clip.path.stem == "ridge-water-drop"]
+    said = scan_video(load_settings(rgb={"source": str(clip.path)}))
+    picture = next(each for each in said if isinstance(each, Picture))
+    (tmp_path / "exported.jpg").write_bytes(picture.jpeg)
+    found = StillDetector(load_settings())(tmp_path / "exported.jpg").objects
+    assert picture.objects[0].label in {each.label for each in found if each.score > 0.9}
 
 
 def test_small_fires_are_announced_on_a_made_flight(data):

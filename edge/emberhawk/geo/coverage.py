@@ -76,12 +76,22 @@ class Coverage:
         self._reported_t = -math.inf
 
     def add(
-        self, t: float, view: View | None, parts: Iterable[Part], confirm_s: float
+        self,
+        t: float,
+        view: View | None,
+        parts: Iterable[Part],
+        confirm_s: float,
+        unsettled: Iterable[Box] = (),
     ) -> list[ExaminedGround]:
-        """Take one look. About once a second, gives the ground that has come to count."""
+        """Take one look. About once a second, gives the ground that has come to count.
+
+        No ground counts under the `unsettled` boxes, which hold what may yet be fire.
+        """
         if view is None or view.footprint is None:
             return []
         in_view = shapely.make_valid(shapely.Polygon(_degrees(view, view.footprint)))
+        doubtful = ground_by_size(view, [Part(box, None) for box in unsettled])[None]
+        settled = shapely.difference(in_view, shapely.union_all(doubtful))
         waiting = [each for each in self._waiting if t - each.t < STALE_S]
         self._waiting = [_Waiting(t, ground_by_size(view, parts))]
         for look in waiting:
@@ -90,7 +100,7 @@ class Coverage:
                 self._waiting.append(look)
                 continue
             for size, cells in look.areas.items():
-                self._counted[size].append(shapely.union_all(cells).intersection(in_view))
+                self._counted[size].append(shapely.union_all(cells).intersection(settled))
         return self._report(t) if t - self._reported_t >= REPORT_EVERY_S else []
 
     def _report(self, t: float) -> list[ExaminedGround]:

@@ -31,18 +31,23 @@ class Liveliness(IntEnum):
 def liveliness(change: Change | None) -> Liveliness:
     if change is None:
         return Liveliness.UNCLEAR
-    if change.inside < STILL_UNDER:
+    if _keeps_still(change):
         return Liveliness.STILL
-    if change.around is None:
-        return Liveliness.UNCLEAR
-    if change.inside < LEAD * change.around:
-        return Liveliness.STILL if change.inside < SLIGHT_UNDER else Liveliness.UNCLEAR
-    return Liveliness.CHANGING if change.inside >= CHANGING_FROM else Liveliness.UNCLEAR
+    if change.around is not None and change.inside >= max(CHANGING_FROM, LEAD * change.around):
+        return Liveliness.CHANGING
+    return Liveliness.UNCLEAR
+
+
+def _keeps_still(change: Change) -> bool:
+    if change.in_a_spot or change.adrift:
+        return False
+    shared = change.around is not None and change.inside < LEAD * change.around
+    return change.inside < (SLIGHT_UNDER if shared else STILL_UNDER)
 
 
 @dataclass
 class _History:
-    """A track's earliest snapshot that is still in view, so that slow change adds up."""
+    """A track's earliest snapshot that still shows it, so that slow change adds up."""
 
     snapshot: Snapshot
     travel: Array
@@ -71,8 +76,9 @@ class ChangeJudge:
         if history is None:
             self._histories[track] = _History(Snapshot(bgr, track.sighting.box), track.travel)
             return Liveliness.UNCLEAR
-        change = history.snapshot.change(bgr, track.travel @ np.linalg.inv(history.travel))
-        if change is None:
+        motion = track.travel @ np.linalg.inv(history.travel)
+        change = history.snapshot.change(bgr, motion)
+        if change is None or not history.snapshot.shows(track.sighting.box, motion):
             history.snapshot = Snapshot(bgr, track.sighting.box)
             history.travel = track.travel
         history.verdicts.append(liveliness(change))

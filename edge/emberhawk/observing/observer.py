@@ -21,6 +21,7 @@ from emberhawk.perception.repeats import Repeats
 from emberhawk.perception.rgb import RgbFinder
 from emberhawk.perception.schedule import LOOKS_IN_VIEW
 from emberhawk.perception.thermal import ThermalFinder
+from emberhawk.perception.verifier import crop_box
 from emberhawk.settings import Settings
 from emberhawk.settings.policy import Policy
 
@@ -85,20 +86,26 @@ class CameraObserver:
         windows = [tiling.whole] if whole else []
         if self._sweeper and frame.t >= self.sweeps_at(slowdown):
             windows += self._sweeper.step(frame, view, self._tracker.tracks)
-        return finder.examine(frame.pixels, windows, self._wider(frame))
+        return finder.examine(frame.pixels, windows, self._wider(frame, finder))
 
     def conclude(self, frame: Frame, view: View | None, models: Models, findings: Findings) -> Look:
         """Follow the findings, and count the ground."""
         rule = self._confirmation(frame, view, models)
         tracks = self._tracker.update(frame, view, findings, rule)
         parts = self.sight.parts(frame, findings, models)
+        finder = models.finders[self._camera]
+        wider: list[Sighting] = []
+        unsettled: list[Box] = []
+        if isinstance(finder, RgbFinder):
+            wider = self._wider(frame, finder)
+            unsettled = self._unsettled(frame, finder)
         return Look(
             sightings=list(findings.found),
             seen_whole=any(window.whole for window in findings.found.values()),
             vouches=bool(parts),
             tracks=tracks,
-            searched=self._searched(frame, findings.windows, parts),
-            examined=self._coverage.add(frame.t, view, parts, rule.over_s),
+            searched=self._searched(findings.windows, parts, wider),
+            examined=self._coverage.add(frame.t, view, parts, rule.over_s, unsettled),
         )
 
     def problems(self) -> list[Problem]:
@@ -130,15 +137,28 @@ class CameraObserver:
             return Confirmation(scores, over_s, admit)
         return Confirmation(scores, over_s)
 
-    def _wider(self, frame: Frame) -> list[Sighting]:
+    def _wider(self, frame: Frame, finder: RgbFinder) -> list[Sighting]:
         """What the whole frame showed lately, where it lies now. Tiles show only its pieces."""
         return [
             track.sighting_now(size_of(frame.pixels))
             for track in self._tracker.tracks
             if track.window.whole and frame.t - track.seen_t <= WIDER_FOR_S
+            if track.fire_id is not None or finder.is_sure(track.sighting)
         ]
 
-    def _searched(self, frame: Frame, windows: list[Window], parts: list[Part]) -> list[Box]:
+    def _unsettled(self, frame: Frame, finder: RgbFinder) -> list[Box]:
+        """Round what looks like fire and is not announced, as when it keeps still."""
+        size = size_of(frame.pixels)
+        return [
+            crop_box(track.sighting_now(size).box, size)
+            for track in self._tracker.tracks
+            if track.fire_id is None and not track.proven
+            if max(filter(None, track.scores), default=0) > finder.usual_score(track.sighting)
+        ]
+
+    def _searched(
+        self, windows: list[Window], parts: list[Part], wider: list[Sighting]
+    ) -> list[Box]:
         """The boxes in which a known fire would have been found again.
 
         With a sweep, only its finest tiles show all that any look can. Even those do not where
@@ -148,6 +168,5 @@ class CameraObserver:
             return [part.box for part in parts]
         size = self._sweeper.tiling.frame
         finest = {window.inner(size) for window in windows if window.shrink == 1}
-        wider = self._wider(frame)
         boxes = (part.box for part in parts if part.box in finest)
         return [box for box in boxes if not any(shared_area(box, each.box) for each in wider)]

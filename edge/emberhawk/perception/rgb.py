@@ -49,16 +49,28 @@ class RgbFinder:
         windows = sorted(windows, key=lambda window: -window.shrink)
         found: dict[Sighting, Window] = {}
         for window, proposals in zip(windows, self.detector.in_windows(bgr, windows), strict=True):
+            covering = self._covering(found, window)
             fresh = [
                 proposal
                 for proposal in proposals
-                if not _is_part(proposal, list(found), _is_cut(proposal.box, window, size_of(bgr)))
+                if not _is_part(proposal, covering, _is_cut(proposal.box, window, size_of(bgr)))
                 and (window.whole or not _is_part(proposal, wider, cut=False))
             ]
             judged = self.verifier.judge(bgr, fresh, crops) if self.verifier else fresh
             passed = [each for each in judged if each.score >= self._min_score]
             found = _without_pieces_of(passed, found, size_of(bgr)) | dict.fromkeys(passed, window)
         return Findings(windows, dict(sorted(found.items(), key=lambda item: -item[0].score)))
+
+    def usual_score(self, sighting: Sighting) -> float:
+        """The score that usually confirms a fire with its label."""
+        return self.thresholds.confirm_score.get(sighting.label, 0)
+
+    def is_sure(self, sighting: Sighting) -> bool:
+        return sighting.score > self.usual_score(sighting)
+
+    def _covering(self, found: dict[Sighting, Window], window: Window) -> list[Sighting]:
+        """What stands for its pieces in this window. A doubtful, coarser sighting hides none."""
+        return [each for each in found if found[each].shrink == window.shrink or self.is_sure(each)]
 
 
 def _without_pieces_of(
