@@ -123,6 +123,8 @@ def test_a_fronts_size_is_not_its_error(observation, decision):
 def test_a_spot_does_not_take_the_number_of_a_front_that_was_seen_too_poorly_to_map():
     vague = KnownFire(1, replace(spot(0, 0, sigma=40).place, size_m=45))
     assert associate(spot(80, 0), [vague], PATROL) == New(perhaps_same_as=1)
+    assert associate(spot(100, 0, cut_off=True), [vague], PATROL) == New(perhaps_same_as=1)
+    assert associate(spot(60, 0, cut_off=True), [vague], PATROL) == Join(1)
     assert associate(area(shapely.box(55, -50, 60, 50), cut_off=True), [vague], PATROL) == Join(1)
 
 
@@ -147,6 +149,23 @@ def test_a_fire_of_an_earlier_flight_takes_the_later_reading_and_sighting_of_one
     new.add(spot(0, 0, reading=Reading(celsius=45), t=100))
     old.absorb(new)
     assert (old.latest.celsius, old.highest.celsius, old.seen_t) == (45, 380, 100)
+
+
+def test_a_well_placed_spot_takes_no_reading_from_a_look_that_may_be_of_the_front_beside_it():
+    record = FireRecord(1)
+    record.add(spot(0, 0, reading=Reading(celsius=199)))
+    front = spot(0, 40, sigma=50, reading=Reading(celsius=687), t=1)
+    record.add(replace(front, place=replace(front.place, size_m=45)))
+    record.add(replace(front, place=None, fix=None, t=2))
+    assert (record.latest.celsius, record.highest.celsius) == (199, 199)
+
+
+def test_a_spot_keeps_its_number_when_its_solved_height_moves_it_onto_anothers_vague_place():
+    registry = Registry(Incident(), PATROL)
+    assert registry.take([spot(0, 0, sigma=14), spot(0, 30, sigma=26)]) == [1, 2]
+    solved = [spot(0, 28, 10, followed=(1,), t=1), spot(0, 75, 13, followed=(2,), t=1)]
+    solved = [replace(each, place=replace(each.place, height_solved=True)) for each in solved]
+    assert registry.take(solved) == [1, 2]
 
 
 def test_only_an_active_fire_can_be_missed_and_a_merger_is_final():

@@ -57,9 +57,10 @@ def _fit_spot(
         if newly_solved or gap <= STRETCH * (errors + policy.same_fire_m):
             return Fit(fire, sure=True, gap_m=gap)
     distance = math.hypot(*place.step_to(known))
-    may_be_all = observation.cut_off or known.size_m <= LARGEST_SPOT_M  # not of an unmapped front
+    may_be_piece = observation.cut_off and gap <= place.error_m + SURE_M  # of an unmapped front
+    may_be_it = may_be_piece or known.size_m <= LARGEST_SPOT_M
     in_reach = distance <= policy.unmatched_reach_m or known.error_m > max(SURE_M, place.error_m)
-    if may_be_all and in_reach and spots_agree(place, known, policy):
+    if may_be_it and in_reach and spots_agree(place, known, policy):
         return Fit(fire, sure=True, gap_m=distance)
     return Fit(fire, sure=False, gap_m=gap) if gap <= errors and policy.joins_parts else None
 

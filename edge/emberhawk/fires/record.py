@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import shapely
 
-from emberhawk.fires.observation import LARGEST_SPOT_M, KnownFire, Observation, Place
+from emberhawk.fires.observation import LARGEST_SPOT_M, SURE_M, KnownFire, Observation, Place
 from emberhawk.geo.earth import wrapped
 from emberhawk.geo.looks import Estimate, Fix, Grade, Sightline, cross
 from emberhawk.geo.plane import Footprint
@@ -103,7 +103,7 @@ class FireRecord:
         self.labels |= observation.labels
         self.score = max(self.score, observation.score)
         self.seen_whole |= not observation.cut_off
-        if observation.reading:
+        if observation.reading and not self._may_be_neighbours(observation):
             self._add_reading(observation.reading, observation.t)
         self._add_times(observation.time)
         if observation.t != self.seen_t or observation.place:
@@ -192,6 +192,14 @@ class FireRecord:
             solved = estimate.mean.height_error_m is not None
             return replace(outlined, drift=estimate.mean.drift, height_solved=solved)
         return replace(Place.of_fix(estimate.mean), error_m=estimate.radius_m)
+
+    def _may_be_neighbours(self, observation: Observation) -> bool:
+        """Whether this is a well-placed spot, and the look too vague to say whose heat it read."""
+        known = self._place()
+        if known is None or known.grade != Grade.FLAME or known.is_area or known.error_m > SURE_M:
+            return False
+        place = observation.place
+        return place is None or (observation.is_front and place.error_m > SURE_M)
 
     def _add_reading(self, reading: Reading, t: float) -> None:
         outdated = t - self.read_t > READING_HOLDS_S or t - self.seen_t > NEW_PASS_S

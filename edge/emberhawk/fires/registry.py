@@ -160,7 +160,7 @@ class Registry:
         places = {
             row: each.place
             for row, each in enumerate(observations)
-            if each.place and each.place.grade == Grade.FLAME and not each.is_front
+            if each.place and self._is_in_pattern(each, each.place)
         }
         if not places:
             return {}
@@ -173,6 +173,14 @@ class Registry:
         rows = list(places)
         matches = match_pattern([observations[row] for row in rows], spots)
         return {rows[position]: number for position, number in matches.items()}
+
+    def _is_in_pattern(self, observation: Observation, place: Place) -> bool:
+        """A spot whose height is newly solved has jumped, perhaps to where another seems to be."""
+        if place.grade != Grade.FLAME or observation.is_front:
+            return False
+        followed = map(self.place, filter(None, map(self.current, observation.followed)))
+        was_vague = any(old and old.error_m > SURE_M and not old.height_solved for old in followed)
+        return not (place.height_solved and was_vague)
 
     def _leads(self, observation: Observation, matched: int | None) -> tuple[int, ...]:
         """The numbers that the picture suggests. Among embers, tracks slip too often to count."""
