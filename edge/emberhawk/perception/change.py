@@ -103,13 +103,13 @@ class Snapshot:
         expected = np.linalg.inv(own_to_frame) @ to_frame
         warp = self._refined(later, expected)
         slid = np.hypot(*(warp - expected[:2]) @ [width / 2, height / 2, 1])
-        return _warped(later, warp, (width, height), borderValue=np.nan), float(slid)
+        return _warped(later, warp, (width, height), cv2.BORDER_CONSTANT), float(slid)
 
     def _refined(self, later: Array, warp: Array) -> Array:
         """The best shift nearby, and then the best affine fit, which allows for sloping ground."""
         size = np.add(size_of(self._grey), 2 * SEARCH_CELLS).tolist()
         widened = warp @ _shift(-SEARCH_CELLS, -SEARCH_CELLS)
-        searched = _warped(later, widened, size, borderMode=cv2.BORDER_REPLICATE)
+        searched = _warped(later, widened, size, cv2.BORDER_REPLICATE)
         best = cv2.minMaxLoc(cv2.matchTemplate(searched, self._grey, cv2.TM_CCOEFF_NORMED))[3]
         shifted: Array = (widened @ _shift(*best))[:2].astype(np.float32)
         with suppress(cv2.error):  # there is nothing to align by
@@ -146,9 +146,10 @@ def _cut(bgr: Array, low: Array, high: Array, shrink: int) -> tuple[Array, Array
     return cv2.GaussianBlur(small.astype(np.float32), (0, 0), BLUR_CELLS), to_frame
 
 
-def _warped(grey: Array, warp: Array, size: tuple[int, int], **border: float) -> Array:
+def _warped(grey: Array, warp: Array, size: tuple[int, int], border: int) -> Array:
+    """A constant border is NaN."""
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(grey, warp[:2], size, flags=flags, **border)
+    return cv2.warpAffine(grey, warp[:2], size, flags=flags, borderMode=border, borderValue=np.nan)
 
 
 def _shift(right: float, down: float) -> Array:

@@ -79,7 +79,7 @@ def _advances(before: Array, gained: Array, undated: Array) -> Array:
         (~before).view(np.uint8), cv2.DIST_L2, cv2.DIST_MASK_5, labelType=cv2.DIST_LABEL_PIXEL
     )
     ends = np.argwhere(gained)
-    starts = np.argwhere(before)[nearest[gained] - 1]
+    starts = np.argwhere(before)[nearest[gained].astype(int) - 1]
     crosses = np.zeros(len(ends), bool)
     for share in WAY_SHARES:
         rows, columns = np.rint(starts + share * (ends - starts)).astype(int).T
