@@ -36,7 +36,7 @@ def test_the_context_holds_all_that_the_images_are_built_from():
         "pyproject.toml",
     ]
     for path in needed:
-        assert (CHECKOUT / path).exists() and Path(path).parts[0] in let_in, path
+        assert any(CHECKOUT.glob(path)) and Path(path).parts[0] in let_in, path
     assert set(re.findall(r"/src\[(\w+)", steps)) <= {*PROJECT["project"]["optional-dependencies"]}
 
 

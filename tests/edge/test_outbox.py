@@ -9,6 +9,7 @@ from shapely.geometry import mapping
 from conversing import STAMP, hotspots, picture, ragged, status
 from emberhawk import Detection, Preview
 from emberhawk.links.outbox import Outbox
+from emberhawk.links.pace import LEAST_BYTES
 from emberhawk.links.zeromq.streams import frames_of
 from emberhawk.messages import Coverage
 from scripted import fire
@@ -147,10 +148,10 @@ def test_ten_minutes_without_an_acknowledgement_cost_no_fire_and_queue_nothing_s
         outbox.add(fire(t // 10, revision=t % 10 + 1), t, alarming=t % 10 == 0)
         send(t)
     before = len(sent)
+    assert outbox.pace.in_flight < 2 * LEAST_BYTES
     for number, _ in enumerate(sent):  # it grows as the link recovers
         outbox.pace.acknowledged(number, 605 + number / 100)
         send(605 + number / 100)
-    assert before < 6
     assert {(m.id, m.revision) for m in sent[before:] if m.type == "fire"} == {
         (n, 10) for n in range(60)
     }

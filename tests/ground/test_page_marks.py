@@ -59,6 +59,7 @@ def test_a_false_alarm_hides_no_fire_beside_it_or_in_it(page, tmp_path):
     with watching(page, tmp_path, hawk), hawk.booted():
         judge(page, placed(page, "1 hawk-1"), "False alarm")
         shows(page, "#counts", "0 open")
+        page.wait_for_timeout(3200)  # the tune rests for 3 s after the first fire
         notes = page.evaluate("notes")
         beside = Blaze(TRUCK.east + 22, 0, celsius=590)
         hawk.fires = (TRUCK, beside)
