@@ -43,6 +43,7 @@ mavlink.endpoint = "{}"
 """
 HEADROOM_MB = 500  # the disk counts as full once this much more of it is used
 BLOCKED_EVERY, NEXT_DAY_EVERY = 7, 25  # of the kills
+TELL_EVERY = 9  # of the faults, which is one of each
 FPS, CALM_S, FAULT_S = 9, 20, 8
 
 
@@ -162,6 +163,18 @@ def listen(link, seconds):
     return status
 
 
+def tell_progress(levels, unwell, numbers):
+    """So that a long flight that is cut short has still measured something."""
+    megabytes, threads, descriptors = levels[-1]
+    doubles = sum(value for value, _ in numbers.figures().values())
+    print(
+        f"{time.strftime('%X')}, after {len(levels) - 1} faults: {unwell} not over,",
+        f"{megabytes:.0f} MB, {threads} threads, {descriptors} descriptors,",
+        f"{doubles} wrong numbers",
+        flush=True,
+    )
+
+
 def fly(folder, minutes):
     frames, cable = film(folder / "frames", 0, 60 * minutes + 300, 0.5), threading.Event()
     cable.set()
@@ -187,6 +200,8 @@ def fly(folder, minutes):
             levels.append((us.memory_info().rss / 1e6, us.num_threads(), us.num_fds()))
             while news.poll(0):
                 numbers.hear(json.loads(news.recv_multipart()[1]))
+            if len(levels) % TELL_EVERY == 1:
+                tell_progress(levels, unwell, numbers)
             if time.monotonic() > end:
                 break
             with fault:
