@@ -3,6 +3,7 @@
     python tests/soak.py [--minutes 30] [--kills 50] [--seed 0]
 
 It needs MediaMTX on the PATH, prints what it measured, and exits with 1 if a target is missed.
+Point TMPDIR at a disk that nothing else fills meanwhile: the service would rightly call it full.
 """
 
 import argparse
@@ -196,7 +197,9 @@ def fly(folder, minutes):
         threading.Thread(target=lambda: process.stdout.read(), daemon=True).start()
         us, end = psutil.Process(process.pid), time.monotonic() + 60 * minutes
         for code, fault in faults(folder, camera, process, endpoint, cable):
-            unwell += bool({*codes(listen(link, CALM_S))} - {"board_overloaded"})
+            if lasting := {*codes(listen(link, CALM_S))} - {"board_overloaded"}:
+                unwell += 1
+                print("not over:", *lasting, flush=True)
             levels.append((us.memory_info().rss / 1e6, us.num_threads(), us.num_fds()))
             while news.poll(0):
                 numbers.hear(json.loads(news.recv_multipart()[1]))
