@@ -131,6 +131,15 @@ def test_only_a_place_that_changes_stirs(flickering):
     assert [stir.centre for stir in finder.stirs()] == flickering * [pytest.approx(centre, abs=12)]
 
 
+def test_a_change_of_exposure_stirs_nothing():
+    finder = StirFinder()
+    stirs = []
+    for t in np.arange(12) / 5:
+        finder.remember(filmed(t, False), t, motion_at(t) @ np.linalg.inv(motion_at(t - 0.2)))
+        stirs += finder.stirs()
+    assert stirs == []
+
+
 class Doubting(BlueEyed):
     """Its verifier gives every crop the same log-odds, and its detector can be blind or faint."""
 

@@ -122,12 +122,16 @@ class Snapshot:
 
 def unexplained(grey: Array, other: Array) -> Array:
     """The difference of two aligned pictures, less exposure and edges. `other` may hold NaN."""
-    difference = other - grey
-    sample = difference[::3, ::3]
-    shown = sample[np.isfinite(sample)]
-    exposure = np.median(shown) if shown.size else 0
-    left_over: Array = (np.abs(difference - exposure) - EDGE_SHARE * _edges(grey)).clip(0)
+    difference = other - grey - brighter_by(grey, other)
+    left_over: Array = (np.abs(difference) - EDGE_SHARE * _edges(grey)).clip(0)
     return left_over
+
+
+def brighter_by(grey: Array, other: Array) -> float:
+    """The grey levels that exposure adds to the `other` of two aligned pictures. NaN is skipped."""
+    sample = other[::3, ::3] - grey[::3, ::3]
+    shown = sample[np.isfinite(sample)]
+    return float(np.median(shown)) if shown.size else 0
 
 
 def _edges(grey: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from emberhawk.frames import Array
 from emberhawk.geo.windows import Box, size_of
-from emberhawk.perception.change import unexplained
+from emberhawk.perception.change import brighter_by, unexplained
 
 CELLS = 480  # across the picture, at most
 APART_S = 0.5  # between the frames that are compared
@@ -69,9 +69,7 @@ class StirFinder:
         plane = _ground_plane(before, now.grey) if now.t - before.t >= APART_S else None
         if plane is None:
             return []
-        moved = cv2.warpPerspective(
-            before.grey.astype(np.float32), plane, size_of(now.grey), borderValue=np.nan
-        )
+        moved = _moved(before.grey, plane)
         change = np.nan_to_num(unexplained(now.grey.astype(np.float32), moved))
         return self._peaks(cv2.blur(change, (POOLED_CELLS, POOLED_CELLS)))
 
@@ -95,11 +93,23 @@ def _ground_plane(before: _Earlier, grey: Array) -> Array | None:
     """The homography from the earlier frame to this one. None if too little agrees on one."""
     start = (POINTS * size_of(grey)).astype(np.float32)
     guess = cv2.transform(start[None], before.travel[:2])[0]
+    levelled = _exposed_as(grey, before)
     end, found, _ = cv2.calcOpticalFlowPyrLK(
-        before.grey, grey, start, guess, None, None, (15, 15), 1, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
+        levelled, grey, start, guess, None, None, (15, 15), 1, flags=cv2.OPTFLOW_USE_INITIAL_FLOW
     )
     followed = found.ravel() > 0
     if followed.sum() < LEAST_POINTS:
         return None
     plane, agreeing = cv2.findHomography(start[followed], end[followed], cv2.RANSAC, AGREEING_CELLS)
     return np.asarray(plane) if agreeing.sum() >= LEAST_POINTS else None
+
+
+def _exposed_as(grey: Array, before: _Earlier) -> Array:
+    """The earlier frame, as bright as this one. Optical flow would take exposure for motion."""
+    levels = round(brighter_by(grey, _moved(before.grey, before.travel)))
+    return (before.grey.astype(np.int16) - levels).clip(0, 255).astype(np.uint8)
+
+
+def _moved(grey: Array, matrix: Array) -> Array:
+    """NaN where the picture did not reach."""
+    return cv2.warpPerspective(grey.astype(np.float32), matrix, size_of(grey), borderValue=np.nan)
