@@ -150,6 +150,10 @@ class Numbers:
             self.embers[fire["incident"], fire["id"]].add(ember)
             self.ids[fire["incident"], ember].add(fire["id"])
 
+    def fires(self):
+        """Each number with its ember. A failing disk carries both into a new incident."""
+        return {(number, ember) for (_, number), embers in self.embers.items() for ember in embers}
+
     def figures(self):
         return {
             "keys given to two embers": (sum(len(each) > 1 for each in self.embers.values()), 0),
@@ -220,7 +224,10 @@ def fly(folder, minutes):
     incident = latest_journal(folder / "flights").read()
     pictured = {picture.id for picture in incident.pictures}
     unpictured = sum(each.standing and each.id not in pictured for each in incident.fires)
-    lost = set(numbers.embers) - {(incident.id, each.id) for each in incident.fires}
+    kept = Numbers()
+    for record in incident.fires:
+        kept.hear(json.loads(record.announced.model_dump_json()))
+    lost = numbers.fires() - kept.fires()
     fifth = max(len(levels) // 5, 1)  # the first is the warm-up
     early, late = np.median(levels[fifth : 2 * fifth], 0), np.median(levels[-fifth:], 0)
     return {
@@ -229,7 +236,7 @@ def fly(folder, minutes):
         f"descriptors gained on {early[2]:.0f}": (late[2] - early[2], 0),
         f"of {len(levels) - 1} faults, not over {CALM_S} s later": (unwell, 0),
         "longest until status names a camera fault, s": (max(noticed["camera_"]), 3),
-        f"of {len(numbers.embers)} fires announced, lost": (len(lost), 0),
+        f"of {len(numbers.fires())} fires announced, not in the last journal": (len(lost), 0),
         **numbers.figures(),
         f"of {len(incident.fires)} fires, open and with no picture": (unpictured, 0),
         "SIGTERM with a silent camera, s": (stop_s, 2),
